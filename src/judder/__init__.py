@@ -1,0 +1,52 @@
+"""Judder tells a machine's condition from its raw sensor signals.
+
+Names load on first use, so ``import judder`` is instant and needs no PyTorch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from judder.data import Dataset
+    from judder.errors import JudderError
+    from judder.evaluation import Evaluation, evaluate
+    from judder.io import read
+    from judder.model import Model, Prediction, load
+    from judder.recording import Recording
+    from judder.training import train
+
+__all__ = [
+    "Dataset",
+    "Evaluation",
+    "JudderError",
+    "Model",
+    "Prediction",
+    "Recording",
+    "evaluate",
+    "load",
+    "read",
+    "train",
+]
+
+_HOMES = {
+    "Dataset": "data",
+    "Evaluation": "evaluation",
+    "JudderError": "errors",
+    "Model": "model",
+    "Prediction": "model",
+    "Recording": "recording",
+    "evaluate": "evaluation",
+    "load": "model",
+    "read": "io",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"judder.{_HOMES[name]}"), name)
+    if name in {"data", "nets", "physics", "report", "transforms"}:
+        return import_module(f"judder.{name}")
+    raise AttributeError(f"module 'judder' has no attribute {name!r}")

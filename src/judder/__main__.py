@@ -1,0 +1,3 @@
+from judder.cli import main
+
+main()

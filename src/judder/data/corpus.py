@@ -1,0 +1,223 @@
+"""Labelled recordings, read once, checked against each other, and ready to learn from."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from judder.data.dataset import Dataset
+from judder.data.entry import Entry
+from judder.data.findings import duplicate_notes, outliers, rate_notes
+from judder.data.store import Store, Stored
+from judder.errors import DataError
+from judder.io import Channel, Source, general_name
+from judder.progress import bar
+from judder.quality import Profile, first_copies
+from judder.recording import Samples, Signal
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    entry: Entry
+    signal: Signal  # which reads from the store
+    stored: Stored
+    profile: Profile
+    positional: bool
+    original: "Item | None" = None  # the first recording of the same signal, if this is a copy
+
+    @property
+    def label(self) -> str:
+        return self.entry.label
+
+    @property
+    def sample_rate(self) -> float:
+        return self.signal.require_rate()
+
+    @property
+    def duration_s(self) -> float:
+        return self.stored.length / self.sample_rate
+
+
+@dataclass(frozen=True)
+class Part:
+    """A recording, or the stretch of it between two shares of its length."""
+
+    item: Item
+    start: float = 0.0
+    stop: float = 1.0
+
+    def bounds(self, length: int) -> tuple[int, int]:
+        return round(self.start * length), round(self.stop * length)
+
+    def signal(self) -> Signal:
+        stored = self.item.stored
+        return replace(self.item.signal, blocks=partial(stored.blocks, *self.bounds(stored.length)))
+
+
+@dataclass
+class Corpus:
+    store: Store
+    items: list[Item] = field(default_factory=list)
+    channels: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)
+    failures: list[dict[str, str]] = field(default_factory=list)  # each a file and its error
+
+    @classmethod
+    def gather(
+        cls,
+        dataset: Dataset,
+        store: Store,
+        *,
+        inputs: Sequence[str] | None = None,
+        progress: bool = False,
+    ) -> "Corpus":
+        """Read every labelled recording. ``inputs`` are the channels of an existing model."""
+        corpus = cls(store)
+        labelled = [entry for entry in dataset if entry.label]
+        if not labelled:
+            for entry in dataset.entries[:1]:
+                entry.source()  # a missing or broken file is the more useful thing to say
+            raise DataError(
+                "No recording has a label. Add a label column to the manifest, put the files in "
+                "one subfolder for each class, or pass --stages to label them from wear_um."
+            )
+        if len(labelled) < len(dataset):
+            corpus.note(f"Left out {len(dataset) - len(labelled)} recording(s) with no label.")
+        with bar("Reading", show=progress) as update:
+            for done, entry in enumerate(labelled, 1):
+                try:
+                    source = entry.source()
+                    signal = source.select(entry.channels, entry.number("sample_rate"), inputs)
+                    positional = bool(inputs or entry.channels or source.positional)
+                    corpus.items.append(corpus._item(entry, signal, positional))
+                except DataError as error:
+                    corpus.failures.append({"file": entry.name, "error": str(error)})
+                update(done, len(labelled), "")
+        corpus._report_failures(0)
+        corpus._agree_on_channels()
+        corpus._check()
+        return corpus
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({item.label for item in self.items})
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            log.warning(text)
+
+    def keep(self, check: Callable[[Item], Item]) -> None:
+        """Pass each item through a check. Those that it refuses become failures."""
+        items, labels, reported = self.items, self.labels, len(self.failures)
+        self.items = []
+        for item in items:
+            try:
+                self.items.append(check(item))
+            except DataError as error:
+                self.failures.append({"file": item.entry.name, "error": str(error)})
+        self._report_failures(reported)
+        for label in sorted(set(labels) - set(self.labels)):
+            self.note(f"No recording of the class {label} is left.")
+
+    def add_noise(self, snr_db: float, seed: int) -> None:
+        """Add white Gaussian noise to each channel, this far below its own variance."""
+        noisy = []
+        for index, item in enumerate(self.items):
+            std = item.profile.std[:, None] * 10 ** (-snr_db / 20)
+            blocks = _noisy(item.signal.blocks(), std, np.random.default_rng([seed, index]))
+            stored = self.store.add(blocks, item.stored.channels)
+            noisy.append(replace(item, signal=replace(item.signal, blocks=stored.blocks), stored=stored))
+        self.items = noisy
+        self._find_copies()
+
+    def _item(self, entry: Entry, signal: Signal, positional: bool) -> Item:
+        signal.require_rate()
+        profile = Profile(signal.channels)
+        stored = self.store.add(profile.watch(signal.blocks()), len(signal.channels))
+        if profile.dead.all():
+            raise DataError(f"{entry.name} holds no signal: every sample of a channel is the same.")
+        signal = replace(signal, blocks=stored.blocks)
+        return Item(entry, signal, stored, profile, positional or len(signal.channels) == 1)
+
+    def _report_failures(self, reported: int) -> None:
+        if not self.items:
+            others = len(self.failures) - 1
+            rest = f" None of the other {others} recording(s) can be used either." if others else ""
+            raise DataError(self.failures[-1 if reported else 0]["error"] + rest)
+        for failure in self.failures[reported:]:
+            self.note(f"Skipped: {failure['error']}")
+
+    def _agree_on_channels(self) -> None:
+        """Take the channels that most recordings have, in one order."""
+
+        def layout(item: Item) -> object:
+            names = item.signal.channels
+            return len(names) if item.positional else frozenset(map(general_name, names))
+
+        usual = Counter(map(layout, self.items)).most_common(1)[0][0]
+        pattern = next(item for item in self.items if layout(item) == usual).signal.channels
+        inputs = [general_name(name) for name in pattern]
+
+        def bind(item: Item) -> Item:
+            signal = item.signal
+            if item.positional and len(signal.channels) == len(inputs):
+                return item
+            if [general_name(name) for name in signal.channels] == inputs:
+                return item
+            channels = [
+                Channel(name, unit, signal.sample_rate)
+                for name, unit in zip(signal.channels, signal.units, strict=True)
+            ]
+            source = Source(
+                signal.name,
+                channels,
+                lambda indices: (block[list(indices)] for block in signal.blocks()),
+                signal.notes,
+                positional=item.positional,
+            )
+            return self._item(item.entry, source.select(inputs=inputs), False)
+
+        self.keep(bind)
+        names = zip(*(map(general_name, item.signal.channels) for item in self.items), strict=True)
+        self.channels = tuple(
+            each[0] if len({name.casefold() for name in each}) == 1 else f"input {number}"
+            for number, each in enumerate(names, 1)
+        )
+
+    def _check(self) -> None:
+        wild = outliers([item.profile for item in self.items], [item.label for item in self.items])
+        for index, reason in wild.items():
+            self.note(f"Skipped {self.items[index].entry.name}: {reason}")
+        self.items = [item for index, item in enumerate(self.items) if index not in wild]
+        firsts = self._find_copies()
+        entries = [item.entry for item in self.items]
+        for note in duplicate_notes(entries, firsts):
+            self.note(f"{note} Copies stay on one side of every split.")
+        for note in rate_notes(entries, [item.sample_rate for item in self.items]):
+            self.note(f"{note} All are brought to one rate and one band.")
+        flagged = [
+            (item.entry.name, notes[0])
+            for item in self.items
+            if (notes := item.profile.problems() + item.signal.notes)
+        ]
+        if flagged:
+            more = f" {len(flagged) - 1} more have notes: see judder inspect." if flagged[1:] else ""
+            self.note(f"{flagged[0][0]}: {flagged[0][1]}{more}")
+
+    def _find_copies(self) -> list[int]:
+        firsts = first_copies([item.profile.fingerprint for item in self.items])
+        for index, first in enumerate(firsts):
+            if first != index:
+                self.items[index] = replace(self.items[index], original=self.items[first])
+        return firsts
+
+
+def _noisy(blocks: Iterator[Samples], std: np.ndarray, rng: np.random.Generator) -> Iterator[Samples]:
+    for block in blocks:
+        yield (block + std * rng.standard_normal(block.shape)).astype(np.float32)

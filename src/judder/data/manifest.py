@@ -1,0 +1,187 @@
+"""Reading and writing the manifest: a table with one row for each recording."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+from judder import units
+from judder.data.entry import Entry
+from judder.errors import DataError
+from judder.files import replacing
+from judder.io import FORMATS, explaining
+from judder.io.limits import MAX_LINE
+from judder.io.strings import encoding_of, is_number, may_be_thousands, name_and_unit, to_number
+
+MAX_BYTES = 256 << 20
+FLUTE = re.compile(r"flute_?\d+")
+
+_SEPARATORS = ",;\t|"
+_TITLE_LINES = 30
+_ALIASES = {
+    **dict.fromkeys(["filename", "file_name", "files"], "file"),
+    **dict.fromkeys(["samplerate", "sampling_rate", "sample_rate_hz", "fs"], "sample_rate"),
+    "channels": "channel",
+    "labels": "label",
+    "wear_μm": "wear_um",
+}
+# Columns of numbers, and the units that each may be given in.
+_NUMBERS: dict[str, dict[str, float]] = {
+    "sample_rate": {"": 1, "hz": 1, "s/s": 1, "khz": 1e3, "k": 1e3, "ks/s": 1e3},
+    "rpm": {"": 1, "rpm": 1},
+    "wear_um": {"": 1, "um": 1, "μm": 1, "mm": 1e3},
+    **{order: {"": 1} for order in ("bpfo", "bpfi", "bsf", "ftf")},
+}
+_VALUE = re.compile(r"(.*?[\d.])\s*([a-zμ/]*)")
+_NOTHING = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
+_FORMULA = re.compile(r"[=+\-@\t\r]")
+
+Row = tuple[int, list[str]]  # its line, and its cells
+
+
+def column_name(header: str) -> str:
+    """One spelling for each column: ``Sample Rate (Hz)`` is ``sample_rate``."""
+    name, unit = name_and_unit(header.strip('"'))
+    name = re.sub(r"[\s\-]+", "_", name.strip().casefold())
+    if name == "wear" and units.quantity(unit) == "displacement":
+        return "wear_um"
+    return _ALIASES.get(name, name)
+
+
+def is_manifest(path: Path) -> bool:
+    """Whether a table has a column of file names. A DAQ's preamble may say "File" too."""
+    if FORMATS.get(path.suffix.lower(), "xlsx") != "xlsx":
+        return False
+    try:
+        with explaining(path):
+            table = _table(path, head_only=True)
+    except DataError:
+        return False  # reading it as a recording will give the cause
+    if table is None:
+        return False
+    position = [column_name(cell) for cell in table[0][1]].index("file")
+    names = [cells[position] for _, cells in table[1:][-10:] if position < len(cells)]
+    samples = [name for name in names if re.fullmatch(r"[-+\d.,eE\s;:TZ/]*", name)]
+    exist = any(name and (path.parent / name[:200]).is_file() for name in samples)
+    return exist or 2 * len(samples) <= len(names) and (bool(names) or len(table) == 1)
+
+
+def read_manifest(path: Path) -> list[Entry]:
+    if path.stat().st_size > MAX_BYTES:
+        raise DataError(f"{path} is larger than the limit for a manifest, {MAX_BYTES >> 20} MiB.")
+    with explaining(path):
+        table = _table(path, head_only=False)
+    if table is None:
+        raise DataError(f"{path} is not a manifest: it has no column headed 'file'.")
+    (_, header), *rows = table
+    columns = [column_name(cell) for cell in header]
+    for column in filter(None, columns):
+        if columns.count(column) > 1:
+            raise DataError(f"{path} has two columns named {column}. Rename or delete one.")
+    header_units = {c: name_and_unit(cell)[1] or "" for c, cell in zip(columns, header, strict=True)}
+    entries = []
+    for line, row in rows:
+        where = f"{path}, line {line}"
+        if row == header or row[0].startswith("# "):
+            continue
+        if any(row[len(columns) :]):
+            raise DataError(
+                f"{where} has {len(row)} cells under {len(columns)} headers. "
+                "Put quotes round any cell that holds the separator."
+            )
+        cells = {c: _unescaped(cell) for c, cell in zip(columns, row + [""] * len(columns), strict=False) if c}
+        if not cells["file"]:
+            raise DataError(f"{where} names no file. Fill it in, or delete the row.")
+        for column, text in cells.items():
+            if column in _NUMBERS or FLUTE.fullmatch(column):
+                cells[column] = _number(where, column, text, header_units[column])
+        entries.append(Entry(path.parent / cells["file"].replace("\\", "/"), cells))
+    if not entries:
+        raise DataError(f"{path} lists no recordings.")
+    return entries
+
+
+def write_manifest(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
+    """Write rows whose ``file`` is a `Path`. Files at or below the manifest's folder are relative."""
+    folder = path.absolute().parent
+    table = [dict(row) for row in rows]
+    for row in table:
+        file = Path(str(row["file"])).absolute()
+        name = (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()
+        row["file"] = f"./{name}" if re.match(r"[\s#'=+\-@]", name) else name
+    columns = list(dict.fromkeys(column for row in table for column in row))
+    # With its mark, Excel opens the file as UTF-8. Pure ASCII needs none.
+    encoding = "utf-8" if str(table).isascii() else "utf-8-sig"
+    with replacing(path) as temporary, temporary.open("w", encoding=encoding, newline="") as out:
+        writer = csv.writer(out)
+        writer.writerow(map(_escaped, columns))
+        writer.writerows([_escaped(row.get(column)) for column in columns] for row in table)
+
+
+def _escaped(value: object) -> str:
+    """Text that a spreadsheet would run as a formula gets its quoting apostrophe."""
+    text = "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
+
+
+def _unescaped(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell
+
+
+def _table(path: Path, *, head_only: bool) -> list[Row] | None:
+    """The rows that are not blank, from the header on; None when there is no such header."""
+    candidates: Iterable[Iterable[Row]]
+    if path.suffix.lower() in FORMATS:
+        from judder.io.xlsx import sheets
+
+        candidates = (enumerate(rows, 1) for _, rows in sheets(path, 200 if head_only else None))
+    else:
+        with path.open(encoding=encoding_of(path), errors="replace", newline=None) as file:
+            text = file.read(MAX_LINE if head_only else -1)
+        if "file" not in text[:MAX_LINE].lower():
+            return None
+        first_lines = text[:MAX_LINE].splitlines()[:_TITLE_LINES]
+        header = next((line for line in first_lines if _may_be_header(line)), "")
+        candidates = [_csv_rows(text, max(_SEPARATORS, key=header.count))]
+    for candidate in candidates:
+        stripped = ((line, [cell.strip() for cell in cells]) for line, cells in candidate)
+        rows = (row for row in stripped if any(row[1]))
+        for row in islice(rows, _TITLE_LINES):
+            if "file" in map(column_name, row[1]):
+                return [row, *rows]
+    return None
+
+
+def _may_be_header(line: str) -> bool:
+    return any(column_name(cell.strip()) == "file" for cell in re.split(f"[{_SEPARATORS}]", line))
+
+
+def _csv_rows(text: str, separator: str) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    return ((reader.line_num, cells) for cells in reader)
+
+
+def _number(where: str, column: str, text: str, header_unit: str) -> str:
+    """A cell's number in its column's unit, with a decimal point."""
+    if text.casefold() in _NOTHING:
+        return ""
+    scales = _NUMBERS.get(column, _NUMBERS["wear_um"])
+    match = _VALUE.fullmatch(text.casefold())
+    digits, unit = (match[1], match[2] or header_unit.casefold()) if match else ("", "")
+    digits = re.sub(r"(?<=\d)[\s'’_](?=\d{3})", "", digits)
+    if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(\.\d{3})+,\d+", digits):
+        digits = re.sub(r"[.,](?=.*[.,])", "", digits)
+    if not is_number(digits) or unit not in scales:
+        raise DataError(f"{where}: {column} is {text!r}, which is not a number.")
+    if column in ("sample_rate", "rpm") and scales[unit] == 1 and may_be_thousands(digits):
+        whole = re.sub("[.,]", "", digits)
+        raise DataError(
+            f"{where}: {column} is {text!r}, which may be {whole} or {to_number(digits):g}. "
+            "Write it without a thousands separator, and not with exactly three decimals."
+        )
+    value = to_number(digits) * scales[unit]
+    if not 0 <= value < 1e12 or (column == "sample_rate" and not value):
+        raise DataError(f"{where}: {column} is {text!r}, which is out of range.")
+    return f"{value:.12g}"

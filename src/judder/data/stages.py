@@ -1,0 +1,99 @@
+"""Wear stages from measured flank wear: by given limits, or by EM as the P2ViT paper does."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Literal, get_args
+
+import numpy as np
+
+from judder.data.dataset import Dataset
+from judder.data.entry import Entry
+from judder.data.manifest import FLUTE
+from judder.errors import DataError, UsageError, listing, require_training
+from judder.transforms.frontend import Settings
+
+Rule = Literal["mean", "worst"]
+Limits = Literal["em"] | Sequence[float]
+
+_NAMES = {1: ("normal", "severe"), 2: ("initial", "normal", "severe")}
+
+
+class Stages(Settings):
+    """A stage runs from its limit, inclusive, to the next. ``rule`` makes one wear of the flutes'."""
+
+    limits_um: tuple[float, ...]
+    rule: Rule
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        count = len(self.limits_um)
+        return _NAMES.get(count) or tuple(f"stage {number}" for number in range(1, count + 2))
+
+    def describe(self) -> str:
+        later = zip(self.names[1:], self.limits_um, strict=True)
+        return (
+            f"Wear stages, by the {self.rule} flute: {self.names[0]}, then "
+            f"{listing(f'{name} from {limit:g} µm' for name, limit in later)}."
+        )
+
+    def label(self, dataset: Dataset) -> Dataset:
+        """The data set with each measured cut's stage as its label, and no label on the others."""
+
+        def stage(entry: Entry) -> str:
+            wear = wear_um(entry, self.rule)
+            return "" if wear is None else self.names[bisect_right(self.limits_um, wear)]
+
+        return Dataset(replace(entry, cells={**entry.cells, "label": stage(entry)}) for entry in dataset)
+
+
+def wear_um(entry: Entry, rule: Rule) -> float | None:
+    """From the columns ``flute_1``, ``flute_2``, ... if it has them, or else ``wear_um``."""
+    flutes = [float(text) for column, text in entry.cells.items() if text and FLUTE.fullmatch(column)]
+    if not flutes:
+        return entry.number("wear_um")
+    return max(flutes) if rule == "worst" else sum(flutes) / len(flutes)
+
+
+def has_wear(dataset: Dataset) -> bool:
+    return any(wear_um(entry, "mean") is not None for entry in dataset)
+
+
+def find_stages(dataset: Dataset, limits: Limits, rule: Rule = "mean") -> Stages:
+    if rule not in get_args(Rule):
+        raise UsageError(f"wear_rule must be mean or worst, not {rule!r}.")
+    wear = [value for entry in dataset if (value := wear_um(entry, rule)) is not None]
+    if not wear:
+        raise DataError("Stages need measured wear: a wear_um column, or flute_1, flute_2, ...")
+    if isinstance(limits, str):
+        if limits != "em":
+            raise UsageError(f"stages must be 'em' or limits in µm such as 200,450, not {limits!r}.")
+        limits = _em_limits(wear)
+    if not len(limits) or not all(low < high for low, high in pairwise([0, *limits, np.inf])):
+        raise UsageError(f"Wear limits must be positive and rising, not {listing(limits)}.")
+    return Stages(limits_um=tuple(limits), rule=rule)
+
+
+def _em_limits(wear: Sequence[float]) -> list[float]:
+    """Fit three Gaussians, and put a limit where each gives way to the next.
+
+    Labelling by the likeliest component would not do: a wide one wins on both sides of a narrow
+    one, which gives stages out of order.
+    """
+    require_training("Finding stages by EM")
+    from sklearn.mixture import GaussianMixture
+
+    if len(set(wear)) < 6:
+        raise DataError("EM needs at least 6 different wear values. Give limits: --stages 200,450")
+    values = np.array(wear)[:, None]
+    mixture = GaussianMixture(3, n_init=5, random_state=0).fit(values)
+    limits = []
+    for lower, upper in pairwise(np.argsort(mixture.means_[:, 0])):
+        between = np.linspace(mixture.means_[lower, 0], mixture.means_[upper, 0], 1002)[1:-1]
+        spreads = np.sqrt(mixture.covariances_[[lower, upper], 0, 0])
+        distances = (between[:, None] - mixture.means_[[lower, upper], 0]) / spreads
+        density = np.log(mixture.weights_[[lower, upper]] / spreads) - distances**2 / 2
+        crossing = min(np.count_nonzero(density[:, 0] > density[:, 1]), len(between) - 1)
+        limits.append(float(f"{between[crossing]:.4g}"))
+    return limits

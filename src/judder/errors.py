@@ -1,0 +1,39 @@
+"""The errors that Judder raises on purpose. Each message says what was found and what to do."""
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+
+class JudderError(Exception):
+    """Base of every error that is shown to a user without a traceback."""
+
+
+class DataError(JudderError, ValueError):
+    """A recording, manifest or data set cannot be used."""
+
+
+class ModelError(JudderError, ValueError):
+    """A model file cannot be read, or a model cannot be built."""
+
+
+class UsageError(JudderError, ValueError):
+    """An argument or option is wrong."""
+
+
+class MissingExtraError(JudderError, ImportError):
+    """An optional part of Judder is not installed."""
+
+
+def require_training(job: str) -> None:
+    """Raise with the install command unless the ``train`` extra is there."""
+    if not all(find_spec(name) for name in ("torch", "onnx", "safetensors", "sklearn")):
+        raise MissingExtraError(
+            f'{job} needs the train extra. In Judder\'s folder, run: pip install ".[train]"'
+        )
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, cut short when there are many."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest

@@ -1,0 +1,105 @@
+"""LabVIEW measurement files."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import lvm_read
+import numpy as np
+
+from judder.errors import DataError, listing
+from judder.io.clock import Clock, tidy_rate
+from judder.io.limits import check_size
+from judder.io.source import Channel, Source, distinct
+from judder.io.strings import encoding_of, name_and_unit
+
+_GROWTH = 5  # lvm_read holds each value as a Python float: bytes in memory for each on disk
+
+
+def open_source(path: Path) -> Source:
+    check_size(path, _GROWTH * path.stat().st_size, loaded_whole=True)
+    text = path.read_text(encoding_of(path), errors="replace")
+    if not text.startswith("LabVIEW Measurement"):
+        from judder.io import text as delimited
+
+        return delimited.open_source(path)  # LabVIEW's "no headers" option writes a bare table
+    separator = "," if re.search(r"^Separator,", text[:1000], re.MULTILINE) else "\t"
+    lines = text.split("\n")
+    numbers, tidy = _tidy(lines, separator)
+    # lvm_read.read() unpickles a file beside this one even when told not to; read_lines() cannot.
+    parsed = lvm_read.read_lines(tidy, separator)
+    segments = [parsed[index] for index in range(parsed["Segments"])]
+    segments = [each for each in segments if len(each.get("data", ()))]
+    if not segments:
+        raise DataError(f"{path} holds no samples.")
+    header, has_x = segments[0], parsed.get("X_Columns") != "No"
+    titles = [title for title in header["Channel names"] if title != "Comment"]
+    if any(each["Channel names"] != header["Channel names"] for each in segments):
+        raise DataError(f"{path} has segments with different channels. Save each on its own.")
+    if "freq" in str(header.get("X_Dimension")).lower():
+        raise DataError(f"{path} holds a spectrum, not a time signal.")
+    data = np.concatenate([_padded(each["data"], len(titles)) for each in segments]).T
+
+    notes: list[str] = []
+    channels, arrays, empty = [], [], []
+    signals = [index for index, title in enumerate(titles) if title != "X_Value"]
+    for index, title in zip(signals, distinct([titles[each] for each in signals]), strict=True):
+        name, unit = name_and_unit(title)
+        entry = index - has_x  # the header's rows have their key where the first X column is
+        values = data[index]
+        if np.isnan(values).all():
+            empty.append(name)
+            continue
+        if not np.isfinite(values).all():
+            line = numbers[int(np.argmin(np.isfinite(values)))]
+            raise DataError(
+                f"{path}, line {line}: channel {name} is empty or not a finite number. "
+                "Correct or delete that line."
+            )
+        unit = _entry(header, "Y_Unit_Label", entry) or unit
+        step = _entry(header, "Delta_X", entry)
+        rate = tidy_rate(1 / step) if step and step > 0 else None
+        if has_x:
+            times = data[max(each for each in range(index) if titles[each] == "X_Value")]
+            clock = Clock(path).add(times[np.isfinite(times)])
+            notes += [note for note in clock.notes() if note not in notes]
+            rate = clock.rate or rate  # Delta_X is rounded to a microsecond
+        channels.append(Channel(name, unit, rate, len(values)))
+        arrays.append(values)
+    if empty:
+        notes.append(f"Left out empty channels: {listing(empty)}.")
+    return Source.of_arrays(path, channels, arrays, notes)
+
+
+def _tidy(lines: Sequence[str], separator: str) -> tuple[list[int], list[str]]:
+    """The line number of each row of samples, and the lines as lvm_read needs them.
+
+    It starts a segment at every blank line and nowhere else, so blank lines are put only there.
+    """
+    numbers, tidy, in_data, special = [], [], False, False
+    for number, line in enumerate(lines, 1):
+        key = line.partition(separator)[0]
+        special = key == "***Start_Special***" or (special and key != "***End_Special***")
+        if special or key == "***End_Special***" or not line.strip(separator + " "):
+            continue
+        if key == "Channels":
+            tidy.append("\n")
+            in_data = False
+        elif in_data and key in ("Notes", "Test_Name", "Test_Numbers", "Test_Series", "UUT_Name"):
+            continue
+        elif in_data:
+            numbers.append(number)
+        in_data = in_data or key == "X_Value"
+        tidy.append(line + "\n")
+    return numbers, tidy
+
+
+def _padded(rows: Any, width: int) -> Any:
+    missing = max(width - rows.shape[1], 0)
+    return np.pad(rows[:, :width], ((0, 0), (0, missing)), constant_values=np.nan)
+
+
+def _entry(header: Any, key: str, index: int) -> Any:
+    values = header.get(key, ())
+    return values[index] if index < len(values) else None

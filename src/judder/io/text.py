@@ -1,0 +1,237 @@
+"""Delimited text, streamed through Polars."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+from judder.errors import DataError
+from judder.io.clock import Times
+from judder.io.layout import TIME_OF_DAY, Layout, sniff
+from judder.io.limits import MAX_LINE
+from judder.io.source import Block, Source
+from judder.io.strings import encoding_of
+from judder.io.table import table_source
+from judder.recording import block_length
+
+_DAY_S = 86_400
+_HEAD_LINES = (120, 2_000)  # the second is for a long preamble
+_CHUNK = 1 << 22
+
+
+def open_source(path: Path, name: object = None) -> Source:
+    name = name or path
+    encoding = encoding_of(path)
+    lines: list[str] = []
+    with path.open(encoding=encoding, errors="replace") as file:
+        for most in _HEAD_LINES:
+            for line in islice(iter(lambda: file.readline(MAX_LINE + 1), ""), most - len(lines)):
+                if len(line) > MAX_LINE:
+                    _too_long(name, len(lines) + 1)
+                lines.append(line.rstrip("\n"))
+            if sum(bool(re.match(r'[\s"]*[-+.,]?\d', line)) for line in lines[-60:]) >= 30:
+                break
+        old_mac = "\r" in (file.newlines if isinstance(file.newlines, tuple) else [file.newlines])
+    layout = sniff(name, lines)
+    plain = encoding == "utf_8_sig" and not old_mac and not layout.padded
+    table = _Table(path, str(name), layout, None if plain else encoding)
+    return table_source(name, layout.columns, table.rows, layout.notes, layout.sample_rate)
+
+
+def _too_long(name: object, line: int | None) -> None:
+    raise DataError(
+        f"{name}: {f'line {line}' if line else 'a line'} is longer than the limit of "
+        f"{MAX_LINE:,} characters. Save one row for each sample and one column for each channel."
+    )
+
+
+@dataclass(frozen=True)
+class _Table:
+    path: Path
+    name: str
+    layout: Layout
+    recode_from: str | None  # set when Polars cannot take the file as it is
+
+    def rows(
+        self, positions: Sequence[int], time: int | None
+    ) -> Iterator[tuple[Block, Times | None]]:
+        stamps = any(each.stamps and each.position == time for each in self.layout.columns)
+        types: dict[int, type[pl.DataType]] = dict.fromkeys(positions, pl.Float32)
+        if time is not None:
+            types[time] = pl.String if stamps else pl.Float64
+        last = None
+        with self._utf8(head_only=not positions) as path:
+            for frame in self._frames(path, types):
+                block = np.empty((len(positions), len(frame)), np.float32)
+                for row, position in zip(block, positions, strict=True):
+                    row[:] = frame[str(position)].to_numpy()
+                times = None if time is None else frame[str(time)].to_numpy()
+                if stamps and times is not None and len(times):
+                    # Only the time of day is read, so the order of day and month cannot matter.
+                    lead = [times[0] if last is None else last]
+                    times = np.unwrap(np.concatenate([lead, times]), period=_DAY_S)[1:]
+                    last = times[-1]
+                yield block, times
+
+    @contextmanager
+    def _utf8(self, *, head_only: bool) -> Iterator[Path]:
+        """The file itself, or a temporary copy in UTF-8 with plain line ends and separators."""
+        if self.recode_from is None:
+            self._check_lines()
+            yield self.path
+            return
+        with TemporaryDirectory(prefix="judder-", ignore_cleanup_errors=True) as folder:
+            copy = Path(folder, "table")
+            with self.path.open(encoding=self.recode_from, errors="replace") as file:
+                with copy.open("wb") as out:
+                    while text := file.read(_CHUNK):
+                        rest = file.readline(MAX_LINE + 1)
+                        if len(rest) > MAX_LINE:
+                            _too_long(self.name, None)
+                        chunk = (text + rest).encode()
+                        out.write(_squeeze(chunk) if self.layout.padded else chunk)
+                        if head_only:
+                            break
+            yield copy
+
+    def _check_lines(self) -> None:
+        """Probe for a line end now and then, so that no huge line is ever buffered."""
+        with self.path.open("rb") as file:
+            for offset in range(_CHUNK, self.path.stat().st_size, _CHUNK):
+                file.seek(offset)
+                if len(file.readline(MAX_LINE + 1)) > MAX_LINE:
+                    _too_long(self.name, None)
+
+    def _frames(self, path: Path, types: dict[int, type[pl.DataType]]) -> Iterator[pl.DataFrame]:
+        """Parse straight to numbers. From the first block that is not clean, go cell by cell."""
+        numbers = {each.position: pl.Float32 for each in self.layout.columns if not each.stamps}
+        schema = dict.fromkeys(range(self.layout.fields), pl.String) | numbers | types
+        spare = [str(position) for position in range(self.layout.width, self.layout.fields)]
+        checked = [str(position) for position in numbers | types]
+        stamps = [_seconds(pl.col(str(key))) for key, kind in types.items() if kind is pl.String]
+        done = 0
+        try:
+            for frame in self._scan(path, schema, 0, stamps):
+                if any(frame[key].null_count() < len(frame) for key in spare):
+                    break
+                if not all(np.isfinite(frame[key].to_numpy()).all() for key in checked):
+                    break
+                yield frame
+                done += len(frame)
+            else:
+                return
+        except pl.exceptions.PolarsError:
+            pass
+        yield from self._careful_frames(path, types, done)
+
+    def _careful_frames(
+        self, path: Path, types: dict[int, type[pl.DataType]], done: int
+    ) -> Iterator[pl.DataFrame]:
+        """Read cells as text, skip blank rows, and name the line of anything else that is wrong."""
+        layout = self.layout
+        schema = dict.fromkeys(range(layout.fields + 1), pl.String)
+        tidy = pl.all().str.strip_chars(' \t\r\xa0\x1a"').replace("", None)
+        cut_short = None
+        for frame in self._scan(path, schema, done, [tidy], ragged=True):
+            lines = layout.skip + done + 1 + np.arange(len(frame))
+            done += len(frame)
+            comment = pl.col("0").str.contains(r"^#(\s|$)").fill_null(False)
+            keep = frame.select(pl.any_horizontal(pl.all().is_not_null()) & ~comment).to_series()
+            if len(layout.columns) == 1 and keep.any() and not keep[: keep.arg_true()[-1]].all():
+                self._note("Blank lines amid the samples were skipped.")
+            cells, lines = frame.filter(keep), lines[keep.to_numpy()]
+            if not len(cells):
+                continue
+            values = cells.select(_parse(pl.col(str(key)), kind) for key, kind in types.items())
+            problems = {key: ~np.isfinite(values[key].to_numpy()) for key in values.columns}
+            # A row with a cell too few or too many would shift its neighbours.
+            final = str(layout.columns[-1].position)
+            problems.setdefault(final, cells[final].is_null().to_numpy())
+            for key in cells.columns[layout.width :]:
+                problems[key] = cells[key].is_not_null().to_numpy()
+            bad = np.flatnonzero(np.any(list(problems.values()), axis=0))
+            if cut_short:
+                raise cut_short
+            if len(bad):
+                row = int(bad[0])
+                key = next(key for key, found in problems.items() if found[row])
+                error = self._bad_cell(int(lines[row]), int(key), cells[row, key])
+                if row < len(cells) - 1 or cells[row, final] is not None or _ends_whole(path):
+                    raise error
+                cut_short, values = error, values[:-1]
+            yield values
+        if cut_short:
+            self._note("The last line is cut short, so it is left out.")
+
+    def _scan(
+        self,
+        path: Path,
+        schema: "dict[int, type[pl.DataType]]",
+        skip: int,
+        columns: list[pl.Expr],
+        ragged: bool = False,
+    ) -> Iterator[pl.DataFrame]:
+        table = pl.scan_csv(
+            path.resolve(),
+            has_header=False,
+            separator=self.layout.separator,
+            decimal_comma=self.layout.decimal_comma and not ragged,
+            skip_lines=self.layout.skip + skip,
+            schema={str(position): kind for position, kind in schema.items()},
+            encoding="utf8-lossy" if ragged else "utf8",
+            truncate_ragged_lines=ragged,
+            missing_columns="insert" if ragged else "raise",
+            # Quotes matter only where they protect separators; a stray one must not join lines.
+            quote_char='"' if self.layout.quoted else None,
+            raise_if_empty=False,
+            glob=False,
+        )
+        rows = min(block_length(len(schema)), 1 << 17)
+        yield from table.with_columns(columns).collect_batches(chunk_size=rows)
+
+    def _bad_cell(self, line: int, position: int, cell: str | None) -> DataError:
+        names = {each.position: each.name for each in self.layout.columns}
+        column = f"column {names.get(position) or position + 1}"
+        if position >= self.layout.width:
+            found = f"it has more than the {self.layout.width} cell(s) of the other rows"
+        elif cell is None:
+            found = f"{column} is empty"
+        else:
+            found = f"{column} holds {cell[:40]!r}, which is not a finite number"
+        return DataError(f"{self.name}, line {line}: {found}. Correct or delete that line.")
+
+    def _note(self, note: str) -> None:
+        if note not in self.layout.notes:
+            self.layout.notes.append(note)
+
+
+def _seconds(stamps: pl.Expr) -> pl.Expr:
+    """Time stamps as seconds since midnight."""
+    parts = stamps.str.extract_groups(TIME_OF_DAY).struct
+    hours, minutes, seconds = (_parse(parts[index], pl.Float64) for index in range(3))
+    return (hours * 3600 + minutes * 60 + seconds).alias(stamps.meta.output_name())
+
+
+def _parse(cells: pl.Expr, kind: type[pl.DataType]) -> pl.Expr:
+    if kind is pl.String:
+        return _seconds(cells)
+    return cells.str.replace(",", ".", literal=True).cast(kind, strict=False)
+
+
+def _squeeze(chunk: bytes) -> bytes:
+    """Drop each space that starts a line or follows another."""
+    data = np.frombuffer(b"\n" + chunk, np.uint8)
+    padding = (data[1:] == ord(" ")) & (data[:-1] <= ord(" "))
+    return data[1:][~padding].tobytes()
+
+
+def _ends_whole(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(-1, 2)
+        return file.read() == b"\n"

@@ -1,0 +1,61 @@
+"""The ``.judder`` file: one zip, whose members are read by name and never extracted."""
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile, ZipInfo
+
+from judder.errors import ModelError
+from judder.files import PathLike, replacing
+from judder.model.card import FORMAT, Card
+
+CARD = "card.json"
+GRAPH = "model.onnx"
+WEIGHTS = "weights.safetensors"
+CHECK = "check.npy"
+EXPECTED = "expected.npy"
+
+_MAX_BYTES = {CARD: 256 << 20, GRAPH: 2 << 30, WEIGHTS: 2 << 30, CHECK: 256 << 20, EXPECTED: 1 << 24}
+
+
+def write(path: PathLike, members: Mapping[str, bytes]) -> None:
+    with replacing(path) as temporary, ZipFile(temporary, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(ZipInfo(name), data)  # undated, so equal models make equal files
+
+
+def read(path: Path, name: str) -> bytes:
+    with _refusing(path), ZipFile(path) as archive:
+        if archive.getinfo(name).file_size > _MAX_BYTES[name]:
+            raise ModelError(f"{path}: {name} is past the limit of {_MAX_BYTES[name] >> 20} MiB.")
+        return archive.read(name)
+
+
+def read_card(path: Path) -> Card:
+    with _refusing(path):
+        fields = json.loads(read(path, CARD))
+        if fields["format"] > FORMAT:
+            raise ModelError(
+                f"{path} is in model format {fields['format']}, and this Judder reads up to format "
+                f"{FORMAT}. Upgrade Judder."
+            )
+        return Card.model_validate(fields)
+
+
+@contextmanager
+def _refusing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ModelError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise ModelError(f"Cannot open the model {path}: {error.strerror}.") from error
+    except (
+        BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, RuntimeError
+    ) as error:
+        raise ModelError(
+            f"{path} is not a Judder model, or is damaged or cut short. Copy it again, or make "
+            "one with judder train."
+        ) from error

@@ -1,0 +1,142 @@
+"""One streaming pass over a signal: its level, its sensor problems and its fingerprint."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judder.recording import Samples
+
+Floats = NDArray[np.float64]
+
+# A fingerprint is the signal summed modulo this many samples. That is linear, so rounding and
+# rescaling barely move it, while unrelated signals land far apart on a 12-dimensional sphere.
+_FOLD = 13
+SAME_SIGNAL = 0.01
+
+
+class Profile:
+    """Running statistics of each channel, the same however the signal is cut into blocks."""
+
+    def __init__(self, channels: Sequence[str]) -> None:
+        count = len(channels)
+        self.channels = channels
+        self.length = 0
+        self.low = np.full(count, np.inf)
+        self.high = np.full(count, -np.inf)
+        self._origin = np.zeros((count, 1))
+        self._folded = np.zeros((count, _FOLD))
+        self._squares = np.zeros(count)
+        # For the low and the high rail of each channel: samples on it, and samples just inside.
+        self._on_rail = np.zeros((2, count))
+        self._near_rail = np.zeros((2, count))
+
+    def watch(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
+        """Pass blocks through, taking note of each."""
+        for block in blocks:
+            self.add(block)
+            yield block
+
+    def add(self, block: Samples) -> None:
+        count, length = block.shape
+        if not self.length:
+            self._origin = block[:, :1].astype(np.float64)
+        lead = self.length % _FOLD
+        padded = np.zeros((count, -(-(lead + length) // _FOLD) * _FOLD))
+        np.subtract(block, self._origin, out=padded[:, lead : lead + length])
+        self._folded += np.einsum("cnf->cf", padded.reshape(count, -1, _FOLD))
+        self._squares += np.einsum("cn,cn->c", padded, padded)
+        self.length += length
+        for index, values in enumerate(block):
+            self._watch_rails(index, values)
+
+    def _watch_rails(self, index: int, values: Samples) -> None:
+        low, high = float(values.min()), float(values.max())
+        for side, (sign, rails, peak) in enumerate([(-1, self.low, low), (1, self.high, high)]):
+            if sign * peak < sign * rails[index]:
+                continue
+            if peak != rails[index]:
+                rails[index] = peak
+                self._on_rail[side, index] = self._near_rail[side, index] = 0
+            on_rail = values == peak
+            hits = np.count_nonzero(on_rail)
+            self._on_rail[side, index] += hits
+            if 1 < hits < len(values):
+                inside = sign * values[~on_rail]
+                near = inside >= inside.max() - 0.01 * (high - low)
+                # Any value repeats in a signal of a few levels, so that proves nothing.
+                coarse = sign * peak - inside.max() > 0.05 * (high - low)
+                self._near_rail[side, index] += hits if coarse else np.count_nonzero(near)
+
+    @property
+    def _offset(self) -> Floats:
+        offset: Floats = self._folded.sum(axis=1) / self.length
+        return offset
+
+    @property
+    def mean(self) -> Floats:
+        return self._origin[:, 0] + self._offset
+
+    @property
+    def std(self) -> Floats:
+        return np.sqrt(np.maximum(self._squares / self.length - self._offset**2, 0))
+
+    @property
+    def rms(self) -> Floats:
+        """Root mean square, with the mean included."""
+        return np.hypot(self.mean, self.std)
+
+    @property
+    def peak(self) -> Floats:
+        return np.maximum(-self.low, self.high)
+
+    @property
+    def dead(self) -> NDArray[np.bool_]:
+        dead: NDArray[np.bool_] = self.low == self.high
+        return dead
+
+    @property
+    def clipped(self) -> Floats:
+        """Share of samples piled up on a rail. A two-valued (digital) channel is not clipped."""
+        piled = (self._on_rail >= 3) & (self._on_rail > 1.5 * self._near_rail)
+        analogue = self._on_rail.sum(axis=0) < self.length
+        share: Floats = (self._on_rail * piled * analogue).sum(axis=0) / self.length
+        return share
+
+    @property
+    def fingerprint(self) -> Floats:
+        """A unit vector within `SAME_SIGNAL` of any copy's, whatever its format or gain.
+
+        It is all zeros for a signal that is constant, or too short to tell from others.
+        """
+        live = self.std > 0
+        counts = (self.length - np.arange(_FOLD) + _FOLD - 1) // _FOLD
+        centred = self._folded - np.outer(self._offset, counts)
+        vector: Floats = (centred[live] / self.std[live, None]).sum(axis=0)
+        norm = np.linalg.norm(vector)
+        return vector / norm if norm > 1e-3 and self.length > _FOLD else np.zeros(_FOLD)
+
+    def problems(self) -> list[str]:
+        notes = []
+        for name, dead, level, share in zip(
+            self.channels, self.dead, self.low, self.clipped, strict=True
+        ):
+            if dead and self.length > 1:
+                notes.append(f"Channel {name} is dead: every sample is {level:g}.")
+            elif share:
+                notes.append(f"Channel {name} is clipped: {100 * share:.2g}% of it lies on a rail.")
+        return notes
+
+
+def first_copies(fingerprints: Sequence[Floats]) -> list[int]:
+    """For each fingerprint, the index of the first one of the same signal."""
+    from scipy.spatial import KDTree
+
+    first = list(range(len(fingerprints)))
+    if fingerprints:
+        tree = KDTree(fingerprints)
+        for index, fingerprint in enumerate(fingerprints):
+            if first[index] == index and fingerprint.any():
+                for copy in tree.query_ball_point(fingerprint, SAME_SIGNAL):
+                    first[copy] = min(first[copy], index)
+    return first

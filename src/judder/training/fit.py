@@ -1,0 +1,128 @@
+"""From a plan and some recordings to a finished model."""
+
+import datetime
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from judder import __version__
+from judder.data.corpus import Corpus, Part
+from judder.data.splits import Split, explain, validation
+from judder.model import Card, Model
+from judder.model.card import Provenance, Validation
+from judder.progress import Update
+from judder.training.checkpoint import Checkpoint
+from judder.training.export import build, export, restore
+from judder.training.loop import State, Trainer
+from judder.training.plan import Plan
+from judder.training.sampler import Sampler
+from judder.transforms import Frontend, Levels
+
+_LEVEL_BATCHES = 16
+_EXPORT_WINDOWS = 12
+
+
+def fit(
+    corpus: Corpus,
+    plan: Plan,
+    parts: Sequence[Part],
+    *,
+    seed: int,
+    update: Update,
+    checkpoint: Path | None = None,
+) -> Model:
+    """Train on ``parts`` alone. Nothing else in the corpus is looked at."""
+    labels = tuple(sorted({part.item.label for part in parts}))
+    split = validation(parts, window_s=plan.window_s, seed=seed)
+    train, everything = Sampler(plan, split.train, labels), Sampler(plan, parts, labels)
+    held_out = Sampler(plan, split.test, labels) if split.test else None
+    rng = np.random.default_rng(seed)
+    frontend = plan.frontend
+    if plan.fitted_levels:
+        frontend = frontend.model_copy(update={"levels": _levels(frontend, train, rng)})
+    net = _network(plan, frontend, labels, seed)
+    saved = Checkpoint(checkpoint, _run_key(plan, frontend, parts, seed)) if checkpoint else None
+    state = Trainer(net, frontend, plan.recipe, seed, update, saved).run(train, held_out, everything)
+    card = Card(
+        preset=plan.preset,
+        labels=labels,
+        frontend=frontend,
+        network=plan.network,
+        levels={label: _level_ranges(frontend, parts, label) for label in labels},
+        stages=plan.stages,
+        provenance=_provenance(plan, parts, seed),
+        validation=_validation(split, state),
+        history=state.history,
+        notes=corpus.notes,
+        skipped=corpus.failures,
+    )
+    return export(net, card, everything.draw(_EXPORT_WINDOWS, rng)[0])
+
+
+def _levels(frontend: Frontend, sampler: Sampler, rng: np.random.Generator) -> Levels:
+    maps = np.concatenate([frontend.maps(sampler.draw(16, rng)[0]) for _ in range(_LEVEL_BATCHES)])
+    # Quantiles, since a dead channel or a silent stretch lies at the floor, hundreds of dB down.
+    low, centre, high = np.quantile(maps, [0.16, 0.5, 0.84], axis=(0, 2, 3)).astype(float).round(3)
+    spread = np.clip((high - low) / 2, 3, 30)
+    return Levels(centre_db=tuple(centre.tolist()), spread_db=tuple(spread.tolist()))
+
+
+def _network(plan: Plan, frontend: Frontend, labels: tuple[str, ...], seed: int) -> nn.Module:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        if plan.parent is None:
+            return build(plan.network, frontend, len(labels))
+        net = restore(plan.parent)
+        if labels != plan.parent.labels:
+            net.head = nn.Linear(net.head.in_features, len(labels))
+        return net
+
+
+def _run_key(plan: Plan, frontend: Frontend, parts: Sequence[Part], seed: int) -> str:
+    data = [
+        (part.item.label, part.item.entry.asset, part.item.profile.fingerprint.tolist())
+        for part in parts
+    ]
+    parent = plan.parent.card if plan.parent else None
+    run = (__version__, plan.network, plan.recipe, frontend, parent, seed, data)
+    return hashlib.sha256(repr(run).encode()).hexdigest()
+
+
+def _level_ranges(frontend: Frontend, parts: Sequence[Part], label: str) -> list[tuple[float, float]]:
+    items = [part.item for part in parts if part.item.label == label]
+    levels = np.array([item.profile.std * frontend.gains(item.signal) for item in items])
+    return list(zip(levels.min(axis=0).tolist(), levels.max(axis=0).tolist(), strict=True))
+
+
+def _provenance(plan: Plan, parts: Sequence[Part], seed: int) -> Provenance:
+    items = list(dict.fromkeys(part.item for part in parts))
+    assets = {item.entry.asset for item in items}
+    fingerprints = {tuple(item.profile.fingerprint.round(4).tolist()) for item in items}
+    parent = None
+    if plan.parent:
+        earlier = plan.parent.card.provenance
+        parent = f"{plan.parent.card.preset} of {earlier.created}"
+        assets |= set(earlier.assets)
+        fingerprints |= set(earlier.fingerprints)
+    return Provenance(
+        judder=__version__,
+        created=datetime.date.today().isoformat(),
+        seed=seed,
+        recordings=len(items),
+        parent=parent,
+        assets=sorted(assets),
+        fingerprints=sorted(fingerprints),
+    )
+
+
+def _validation(split: Split, state: State) -> Validation | None:
+    accuracy = state.history[state.best - 1].validation_accuracy
+    if accuracy is None:
+        return None
+    labels = [part.item.label for part in split.test]
+    exposure, meaning = explain(zip(labels, split.exposures(), strict=True))
+    return Validation(epoch=state.best, window_accuracy=accuracy, split=exposure, meaning=meaning)

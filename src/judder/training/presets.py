@@ -1,0 +1,121 @@
+"""Named models. Each is a front end, a network and a recipe, over one code path."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from judder.errors import UsageError, listing
+from judder.model.card import Network
+from judder.transforms import Scalogram, Spectrogram
+from judder.transforms.resampling import PASS_BAND
+from judder.transforms.wavelet import CGAU8_CENTRE
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Adam with cross-entropy, on batches that hold every class equally often.
+
+    Up to ``epochs`` run on the training part, stopping once ``patience`` of them bring no lower
+    validation loss. From the best, ``final_epochs`` run on all the data as the rate falls to zero.
+    """
+
+    learning_rate: float
+    batch: int
+    epochs: int
+    patience: int | None = None
+    final_epochs: int = 0
+    steps: tuple[int, int] | None = None  # least and most in an epoch; None is one pass
+    weight_decay: float = 0.0
+    label_smoothing: float = 0.0
+    warmup_steps: int = 0
+    shift: bool = False  # cut windows at any sample, rather than end to end
+
+
+@dataclass(frozen=True)
+class Preset:
+    network: Network
+    recipe: Recipe
+    transform: Callable[[int], Spectrogram | Scalogram]  # for a window of this length
+    image: tuple[int, int]
+    paper_window: int | None = None  # a paper's preset takes this window, and colour pictures
+
+
+_ROWS, _COLUMNS = 32, 64
+
+
+def _spectrogram(window: int) -> Spectrogram:
+    """Frames short enough to show each impact; their bins within the shared band fill the rows."""
+    n_fft = 80 * max(1, window // 2048)
+    hop = max(1, (window - n_fft) // (_COLUMNS - 1))
+    return Spectrogram(n_fft=n_fft, hop=hop, bins=round(PASS_BAND * n_fft), remove_mean=True)
+
+
+def _scalogram(window: int) -> Scalogram:
+    """Log-spaced scales, from the top of the shared band to the longest wavelet that fits well."""
+    scales = np.geomspace(CGAU8_CENTRE / PASS_BAND, window / 16, _ROWS).round(4)
+    return Scalogram(scales=tuple(scales.tolist()), precision=None, decibels=True)
+
+
+_SMALL = Recipe(
+    learning_rate=1.5e-3,
+    batch=32,
+    epochs=15,
+    patience=3,
+    final_epochs=8,
+    steps=(15, 50),
+    weight_decay=0.05,
+    label_smoothing=0.05,
+    warmup_steps=15,
+    shift=True,
+)
+
+
+def _small_vit(attention: str) -> Preset:
+    options: dict[str, Any] = {"patch": 8, "width": 48, "depth": 3, "heads": 4, "mlp": 96}
+    network = Network(kind="SeReViT", options=options | {"attention": attention})
+    return Preset(network, _SMALL, _spectrogram, (_ROWS, _COLUMNS))
+
+
+_SMALL_P2VIT: dict[str, Any] = {
+    "widths": [16, 32, 48, 64],
+    "depths": [1, 1, 1, 1],
+    "heads": [1, 2, 3, 4],
+    "expansions": [2, 2, 2, 2],
+    "pool_ratios": [[2, 3, 4, 8], [2, 3, 4, 8], [1, 2], [1, 2]],
+    "pre_norm": True,
+}
+
+DEFAULT = "serevit"
+PRESETS = {
+    "serevit": _small_vit("selective"),
+    "vit": _small_vit("plain"),
+    "revit": _small_vit("revit"),
+    "p2vit": Preset(
+        Network(kind="P2ViT", options=_SMALL_P2VIT),
+        replace(_SMALL, learning_rate=3e-3),
+        _scalogram,
+        (_ROWS, _COLUMNS),
+    ),
+    "serevit-paper": Preset(
+        Network(kind="SeReViT", options={}),
+        Recipe(learning_rate=1e-5, batch=16, epochs=40),
+        lambda _: Spectrogram(n_fft=32, hop=5, bins=17, remove_mean=False),
+        (128, 128),
+        paper_window=100,
+    ),
+    "p2vit-paper": Preset(
+        Network(kind="P2ViT", options={}),
+        Recipe(learning_rate=2e-4, batch=64, epochs=100),
+        lambda _: Scalogram(scales=tuple(range(1, 257)), precision=16, decibels=False),
+        (224, 224),
+        paper_window=5000,
+    ),
+}
+
+
+def preset_named(name: str) -> Preset:
+    if name not in PRESETS:
+        raise UsageError(f"model must be one of {listing(PRESETS, 30)}, not {name!r}.")
+    return PRESETS[name]

@@ -1,0 +1,158 @@
+"""The scalogram: the magnitude of a continuous wavelet transform, averaged over spans of time.
+
+The filters are built once, in the frequency domain. A wavelet at a large scale is narrow there,
+so a short inverse FFT of its band gives samples of the transform at a coarser step. One sparse
+matrix then interpolates their magnitudes and averages them over each span.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from judder.errors import UsageError
+from judder.transforms.wavelet import BAND, REACH, kernel
+
+Spectra = NDArray[np.complex64]
+
+_CHUNK_VALUES = 1 << 16
+_LEAK_TOLERANCE = 0.003
+_LEAK_GROUP = 8  # bins that share one entry of the table of leaks
+
+
+def scalogram(
+    windows: ArrayLike,
+    *,
+    scales: ArrayLike,
+    wavelet: str = "cgau8",
+    width: int,
+    precision: int | None = 16,
+) -> NDArray[np.float32]:
+    """Wavelet magnitudes, averaged over ``width`` equal spans of time.
+
+    The signal is taken to be zero beyond its ends. For ``cgau8``, a scale stands for about
+    ``0.7 * sample_rate / scale`` Hz.
+
+    Args:
+        windows: ``(..., time)``.
+        scales: In samples; each at least 1.
+        wavelet: ``cgau1`` to ``cgau8``, as PyWavelets defines them.
+        width: Spans of time. A sample that straddles two is shared between them.
+        precision: Follow ``pywt.cwt`` at this precision, to within 1%. Its table of the wavelet
+            lets a little of any strong resonance into the largest scales. None takes the exact
+            wavelet instead, which is cleaner and quicker.
+
+    Returns:
+        ``(..., scales, width)``, in the order of ``scales``.
+    """
+    from scipy import fft
+
+    values = np.atleast_1d(np.asarray(windows, dtype=np.float32))
+    flat = values.reshape(-1, values.shape[-1])
+    listed = tuple(np.ravel(scales).tolist())
+    if not listed or not all(1 <= scale < math.inf for scale in listed) or width < 1:
+        raise UsageError("scalogram needs scales of 1 or more, and a width of 1 or more.")
+    bank = _bank(flat.shape[1], listed, wavelet, width, precision)
+    result = np.empty((len(flat), len(listed), width), np.float32)
+    step = max(_CHUNK_VALUES // max(band.filters.size for band in bank.bands), 1)
+    for start in range(0, len(flat), step):
+        spectra = fft.fft(flat[start : start + step], bank.size)
+        images = result[start : start + step]
+        for band in bank.bands:
+            images[:, band.rows] = band.apply(spectra)
+        if precision:
+            for spectrum, image in zip(spectra, images, strict=True):
+                bank.add_leaks(spectrum, image)
+    return result.reshape(*values.shape[:-1], len(listed), width)
+
+
+@dataclass(frozen=True)
+class _Band:
+    """Scales that share one length of inverse FFT."""
+
+    rows: NDArray[np.intp]
+    bins: NDArray[np.intp]
+    filters: Spectra  # (bins, rows)
+    pooling: Any  # sparse (width, bins)
+
+    def apply(self, spectra: Spectra) -> NDArray[np.float32]:
+        from scipy import fft
+
+        # Time runs down the first axis, so that the FFTs and the pooling vectorise.
+        product = spectra.T[self.bins, :, None] * self.filters[:, None, :]
+        magnitudes = np.abs(fft.ifft(product, axis=0, norm="forward", overwrite_x=True))
+        pooled: NDArray[np.float32] = self.pooling @ magnitudes.reshape(len(self.bins), -1)
+        return pooled.T.reshape(len(spectra), len(self.rows), -1)
+
+
+@dataclass(frozen=True)
+class _Bank:
+    size: int
+    bands: list[_Band]
+    filters: Spectra  # (scales, size)
+    leaks: NDArray[np.float32]  # (scales, size / group): each filter's power outside its band
+    pooling: Any  # sparse (width, size)
+
+    def add_leaks(self, spectrum: Spectra, image: NDArray[np.float32]) -> None:
+        """Redo at full length the scales where what lies outside their band changes the image."""
+        power = np.square(np.abs(spectrum)).reshape(-1, _LEAK_GROUP).sum(axis=1)
+        inside = np.einsum("st,st->s", image, image) / image.shape[1]
+        errors = np.square(np.sqrt(inside + np.einsum("sf,f->s", self.leaks, power)) - inside**0.5)
+        order = np.argsort(errors)
+        redo = order[np.cumsum(errors[order]) > _LEAK_TOLERANCE**2 * inside.sum()]
+        for start in range(0, len(redo), 8):
+            rows = redo[start : start + 8]
+            band = _Band(rows, np.arange(self.size), self.filters[rows].T.copy(), self.pooling)
+            image[rows] = band.apply(spectrum[None])[0]
+
+
+@lru_cache(maxsize=4)
+def _bank(
+    length: int, scales: tuple[float, ...], wavelet: str, width: int, precision: int | None
+) -> _Bank:
+    from scipy import fft
+
+    padded = length + REACH * max(scales) + 2
+    size = _LEAK_GROUP * int(fft.next_fast_len(math.ceil(padded / _LEAK_GROUP), real=True))
+    quick = sorted(factor << shift for factor in (4, 5, 6) for shift in range(size.bit_length()))
+
+    def inverse_length(row: int) -> int:
+        band = size * (BAND[1] - BAND[0]) / (2 * math.pi * scales[row])
+        # Interpolation errors average out over a span that holds several samples. Where it
+        # would hold few, sample finer than the band needs.
+        needed = max(band, min(2.5 * band, 1.5 * width * size / length), 16)
+        return min([size, *(each for each in quick if each >= needed)])
+
+    filters = np.empty((len(scales), size), np.complex64)
+    for row, scale in enumerate(scales):
+        filters[row] = fft.fft(kernel(wavelet, scale, size, precision)) / size
+    outside = np.square(np.abs(filters)) * np.float32(size / length)
+    bands = []
+    for count, group in groupby(sorted(range(len(scales)), key=inverse_length), inverse_length):
+        rows = np.array(list(group))
+        bins = (np.arange(count) + round(count * BAND[0] / (BAND[1] - BAND[0]))) % size
+        pooling = _pooling(length, width, size, count)
+        bands.append(_Band(rows, bins, filters[np.ix_(rows, bins)].T.copy(), pooling))
+        outside[np.ix_(rows, bins)] = 0
+    leaks = outside.reshape(len(scales), -1, _LEAK_GROUP).mean(axis=2)
+    return _Bank(size, bands, filters, leaks, _pooling(length, width, size, size))
+
+
+def _pooling(length: int, width: int, size: int, count: int) -> Any:
+    """From ``count`` samples across ``size``, to their linear interpolant's mean over each span."""
+    from scipy import sparse
+
+    position = np.arange(length) * count / size
+    left = position.astype(int)
+    weights = np.concatenate([1 - (position - left), position - left])
+    cells = (np.tile(np.arange(length), 2), np.concatenate([left, (left + 1) % count]))
+    interpolate = sparse.csr_array((weights, cells), shape=(length, count))
+    # Cut time at the edges of both samples and spans; each piece belongs to one of each.
+    cuts = np.union1d(np.arange(length + 1) * width, np.arange(width + 1) * length)
+    cells = (cuts[:-1] // length, cuts[:-1] // width)
+    average = sparse.csr_array((np.diff(cuts) / length, cells), shape=(width, length))
+    return (average @ interpolate).astype(np.float32)

@@ -1,0 +1,187 @@
+"""The one route from a signal to a network's input. It is stored in the model file."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
+
+from judder import units
+from judder.errors import DataError
+from judder.recording import MAX_CHANNELS, Samples, Signal
+from judder.transforms.cwt import scalogram
+from judder.transforms.resampling import low_passed, resampled
+from judder.transforms.stft import spectrogram
+from judder.transforms.wavelet import CGAU8_CENTRE
+
+Images = NDArray[np.float32]
+
+MAX_WINDOW = 1 << 20
+_Length = Annotated[int, Field(ge=1, le=MAX_WINDOW)]
+_Side = Annotated[int, Field(ge=1, le=1024)]
+_CLIP = 8.0  # spreads from the centre, past which a level says nothing more
+
+
+class Settings(BaseModel):
+    """Immutable, validated settings that are stored as JSON."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Spectrogram(Settings):
+    kind: Literal["spectrogram"] = "spectrogram"
+    n_fft: _Length
+    hop: _Length
+    bins: _Length  # how many are kept, from 0 Hz up
+    remove_mean: bool
+
+    def __call__(self, windows: Samples, sample_rate: float, width: int) -> Images:
+        if self.remove_mean:
+            windows = windows - windows.mean(axis=-1, keepdims=True)
+        db = spectrogram(windows, n_fft=self.n_fft, hop=self.hop, sample_rate=sample_rate)
+        return db[..., : self.bins, :]
+
+    def frequencies_hz(self, sample_rate: float) -> NDArray[np.float64]:
+        return np.arange(self.bins) * sample_rate / self.n_fft
+
+
+class Scalogram(Settings):
+    kind: Literal["scalogram"] = "scalogram"
+    wavelet: Literal["cgau8"] = "cgau8"
+    scales: tuple[Annotated[float, Field(ge=1, le=MAX_WINDOW)], ...] = Field(max_length=1024)
+    precision: Literal[16] | None
+    decibels: bool
+
+    def __call__(self, windows: Samples, sample_rate: float, width: int) -> Images:
+        centred = windows - windows.mean(axis=-1, keepdims=True)
+        image = scalogram(centred, scales=self.scales, wavelet=self.wavelet, width=width, precision=self.precision)
+        return 20 * np.log10(image + np.float32(1e-15)) if self.decibels else image
+
+    def frequencies_hz(self, sample_rate: float) -> NDArray[np.float64]:
+        return CGAU8_CENTRE * sample_rate / np.array(self.scales)
+
+
+class Levels(Settings):
+    """Each channel's dB scale, fitted on training data. It keeps amplitude in the image."""
+
+    centre_db: tuple[float, ...]
+    spread_db: tuple[PositiveFloat, ...]
+
+
+class Frontend(Settings):
+    """Convert units, resample, filter, cut windows, transform and scale.
+
+    With ``levels``, a window is one image with a plane for each channel. Without, it is the
+    papers' picture: for each channel one image, scaled to its own range and coloured in viridis.
+    """
+
+    sample_rate: PositiveFloat
+    low_pass: bool
+    window: _Length
+    channels: tuple[str, ...] = Field(min_length=1, max_length=MAX_CHANNELS)
+    units: tuple[str | None, ...]
+    transform: Spectrogram | Scalogram = Field(discriminator="kind")
+    height: _Side
+    width: _Side
+    levels: Levels | None = None
+
+    @model_validator(mode="after")
+    def _one_for_each_channel(self) -> Self:
+        scales = [self.levels.centre_db, self.levels.spread_db] if self.levels else []
+        if any(len(each) != len(self.channels) for each in [self.units, *scales]):
+            raise ValueError("units and levels must have one entry for each channel")
+        return self
+
+    @property
+    def views(self) -> int:
+        """Images for each window."""
+        return 1 if self.levels else len(self.channels)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Of one image: planes, height and width."""
+        return len(self.channels) if self.levels else 3, self.height, self.width
+
+    @property
+    def lowest_rate(self) -> float:
+        """The lowest sample rate that holds this front end's band."""
+        return self.sample_rate * (0.95 if self.low_pass else 0.999)
+
+    def gains(self, signal: Signal) -> Samples:
+        """What takes each channel to this front end's unit; 1 where either is unknown."""
+        gains = []
+        for name, given, wanted in zip(signal.channels, signal.units, self.units, strict=True):
+            gain = units.factor(given, wanted)
+            if gain is None and units.quantity(given) and units.quantity(wanted):
+                raise DataError(
+                    f"{signal.name}: channel {name} is in {given}, which does not convert to the "
+                    f"model's {wanted}. Select a channel of {units.quantity(wanted)}."
+                )
+            gains.append(gain or 1.0)
+        return np.array(gains, np.float32)
+
+    def condition(self, signal: Signal, blocks: Iterable[Samples] | None = None) -> Iterator[Samples]:
+        """A signal (or these blocks of it) in this front end's units, rate and band."""
+        sample_rate = signal.require_rate()
+        if sample_rate < self.lowest_rate:
+            raise DataError(
+                f"{signal.name} is sampled at {sample_rate:g} Hz, too low for the band of a model "
+                f"trained at {self.sample_rate:g} Hz. Record at {self.lowest_rate:g} Hz or more, "
+                "or train a model at the lower rate."
+            )
+        gains = self.gains(signal)[:, None]
+        scaled = (block * gains for block in (signal.blocks() if blocks is None else blocks))
+        at_rate = resampled(scaled, sample_rate, self.sample_rate)
+        return low_passed(at_rate) if self.low_pass else at_rate
+
+    def too_short(self, name: str, duration_s: float) -> DataError:
+        return DataError(
+            f"{name} lasts {duration_s:.3g} s, shorter than one window of {self.window:,} samples "
+            f"({self.window / self.sample_rate:.3g} s). Record for longer, or train with a "
+            "shorter --window."
+        )
+
+    def maps(self, windows: Samples) -> Images:
+        """``(count, channels, window)`` to unscaled ``(count, channels, height, width)``."""
+        maps = self.transform(windows, self.sample_rate, self.width)
+        return _resize(_resize(maps, self.width, -1), self.height, -2)
+
+    def images(self, windows: Samples) -> Images:
+        """``(count, channels, window)`` to the network's ``(count * views, *shape)``."""
+        maps = self.maps(windows)
+        if self.levels:
+            centre = np.array(self.levels.centre_db, np.float32)[:, None, None]
+            spread = np.array(self.levels.spread_db, np.float32)[:, None, None]
+            return np.ascontiguousarray(np.clip((maps - centre) / spread, -_CLIP, _CLIP))
+        maps = maps.reshape(-1, self.height, self.width)
+        low = maps.min(axis=(1, 2), keepdims=True)
+        extent = np.maximum(maps.max(axis=(1, 2), keepdims=True) - low, np.float32(1e-30))
+        shades = np.minimum((maps - low) / extent * 256, 255).astype(np.uint8)
+        return np.stack([plane.take(shades) for plane in _viridis()], axis=1)
+
+    def frequencies_hz(self) -> NDArray[np.float32]:
+        """What each row of an image stands for."""
+        rows = self.transform.frequencies_hz(self.sample_rate)
+        return _resize(rows.astype(np.float32), self.height, -1)
+
+
+def _resize(values: Images, size: int, axis: int) -> Images:
+    """Enlarge an axis by nearest neighbour, or shrink it by averaging."""
+    have = values.shape[axis]
+    if have <= size:
+        nearest = (2 * np.arange(size) + 1) * have // (2 * size)
+        return values if have == size else values.take(nearest, axis)
+    starts = np.arange(size + 1) * have // size
+    counts = np.diff(starts).astype(np.float32).reshape(-1, *[1] * (-axis - 1))
+    result: Images = np.add.reduceat(values, starts[:-1], axis) / counts
+    return result
+
+
+@cache
+def _viridis() -> Images:
+    """The colour table as ``(3, 256)``, scaled to [-1, 1]."""
+    from matplotlib import colormaps
+
+    return (2 * colormaps["viridis"](np.arange(256))[:, :3].T - 1).astype(np.float32)
