@@ -24,9 +24,13 @@ class MissingExtraError(JudderError, ImportError):
     """An optional part of Judder is not installed."""
 
 
+def can_train() -> bool:
+    return all(find_spec(name) for name in ("torch", "onnx", "safetensors", "sklearn"))
+
+
 def require_training(job: str) -> None:
     """Raise with the install command unless the ``train`` extra is there."""
-    if not all(find_spec(name) for name in ("torch", "onnx", "safetensors", "sklearn")):
+    if not can_train():
         raise MissingExtraError(
             f'{job} needs the train extra. In Judder\'s folder, run: pip install ".[train]"'
         )

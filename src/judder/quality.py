@@ -63,9 +63,11 @@ class Profile:
             self._on_rail[side, index] += hits
             if 1 < hits < len(values):
                 inside = sign * values[~on_rail]
-                near = inside >= inside.max() - 0.01 * (high - low)
-                # Any value repeats in a signal of a few levels, so that proves nothing.
-                coarse = sign * peak - inside.max() > 0.05 * (high - low)
+                step, nearest = sign * peak - inside.max(), inside.max()
+                near = inside >= nearest - 0.01 * (high - low)
+                # Any value repeats in a signal of a few evenly spaced levels: that proves nothing.
+                next_step = nearest - inside.max(where=~near, initial=-np.inf)
+                coarse = step > 0.02 * (high - low) and abs(next_step - step) < 0.05 * step
                 self._near_rail[side, index] += hits if coarse else np.count_nonzero(near)
 
     @property
@@ -79,16 +81,17 @@ class Profile:
 
     @property
     def std(self) -> Floats:
-        return np.sqrt(np.maximum(self._squares / self.length - self._offset**2, 0))
+        std: Floats = np.sqrt(np.maximum(self._squares / self.length - self._offset**2, 0))
+        return std
 
     @property
     def rms(self) -> Floats:
         """Root mean square, with the mean included."""
-        return np.hypot(self.mean, self.std)
+        return np.asarray(np.hypot(self.mean, self.std))
 
     @property
     def peak(self) -> Floats:
-        return np.maximum(-self.low, self.high)
+        return np.asarray(np.maximum(-self.low, self.high))
 
     @property
     def dead(self) -> NDArray[np.bool_]:

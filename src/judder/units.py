@@ -26,7 +26,9 @@ _QUANTITIES: dict[str, dict[str, float]] = {
     "pressure": {"pa": 1.0, "kpa": 1e3, "bar": 1e5},
 }
 _UNITS = {
-    unit: (quantity, size) for quantity, sizes in _QUANTITIES.items() for unit, size in sizes.items()
+    unit: (quantity, size)
+    for quantity, sizes in _QUANTITIES.items()
+    for unit, size in sizes.items()
 }
 _UNCONVERTED = {"rpm", "hz", "nm", "%", "°c", "degc", "mpa", "db", "counts", "-"}
 _SPELLING = str.maketrans({"²": "2", "µ": "u", "μ": "u", "^": None, "*": None, " ": None})
@@ -47,6 +49,11 @@ def quantity(unit: str | None) -> str | None:
 
 def factor(given: str | None, wanted: str | None) -> float | None:
     """What to multiply by to go from one unit to another, or None when they do not convert."""
-    if given is None or wanted is None or not quantity(given) or quantity(given) != quantity(wanted):
+    if (
+        given is None
+        or wanted is None
+        or not quantity(given)
+        or quantity(given) != quantity(wanted)
+    ):
         return None
     return _UNITS[_fold(given)][1] / _UNITS[_fold(wanted)][1]

@@ -10,7 +10,7 @@ import numpy as np
 
 from judder.data.dataset import Dataset
 from judder.data.entry import Entry
-from judder.data.findings import duplicate_notes, outliers, rate_notes
+from judder.data.findings import duplicate_groups, duplicate_note, outliers, rate_notes
 from judder.data.store import Store, Stored
 from judder.errors import DataError
 from judder.io import Channel, Source, general_name
@@ -98,7 +98,7 @@ class Corpus:
                 except DataError as error:
                     corpus.failures.append({"file": entry.name, "error": str(error)})
                 update(done, len(labelled), "")
-        corpus._report_failures(0)
+        corpus._report_failures(0, dataset.labels, set(corpus.labels))
         corpus._agree_on_channels()
         corpus._check()
         return corpus
@@ -115,15 +115,14 @@ class Corpus:
     def keep(self, check: Callable[[Item], Item]) -> None:
         """Pass each item through a check. Those that it refuses become failures."""
         items, labels, reported = self.items, self.labels, len(self.failures)
-        self.items = []
+        self.items, kept = [], set()
         for item in items:
             try:
                 self.items.append(check(item))
+                kept.add(item.label)
             except DataError as error:
                 self.failures.append({"file": item.entry.name, "error": str(error)})
-        self._report_failures(reported)
-        for label in sorted(set(labels) - set(self.labels)):
-            self.note(f"No recording of the class {label} is left.")
+        self._report_failures(reported, labels, kept)
 
     def add_noise(self, snr_db: float, seed: int) -> None:
         """Add white Gaussian noise to each channel, this far below its own variance."""
@@ -132,7 +131,9 @@ class Corpus:
             std = item.profile.std[:, None] * 10 ** (-snr_db / 20)
             blocks = _noisy(item.signal.blocks(), std, np.random.default_rng([seed, index]))
             stored = self.store.add(blocks, item.stored.channels)
-            noisy.append(replace(item, signal=replace(item.signal, blocks=stored.blocks), stored=stored))
+            noisy.append(
+                replace(item, signal=replace(item.signal, blocks=stored.blocks), stored=stored)
+            )
         self.items = noisy
         self._find_copies()
 
@@ -145,13 +146,15 @@ class Corpus:
         signal = replace(signal, blocks=stored.blocks)
         return Item(entry, signal, stored, profile, positional or len(signal.channels) == 1)
 
-    def _report_failures(self, reported: int) -> None:
+    def _report_failures(self, reported: int, labels: Sequence[str], kept: set[str]) -> None:
         if not self.items:
             others = len(self.failures) - 1
             rest = f" None of the other {others} recording(s) can be used either." if others else ""
-            raise DataError(self.failures[-1 if reported else 0]["error"] + rest)
+            raise DataError(self.failures[reported]["error"] + rest)
         for failure in self.failures[reported:]:
             self.note(f"Skipped: {failure['error']}")
+        for label in sorted(set(labels) - kept):
+            self.note(f"No recording of the class {label} is left.")
 
     def _agree_on_channels(self) -> None:
         """Take the channels that most recordings have, in one order."""
@@ -197,7 +200,8 @@ class Corpus:
         self.items = [item for index, item in enumerate(self.items) if index not in wild]
         firsts = self._find_copies()
         entries = [item.entry for item in self.items]
-        for note in duplicate_notes(entries, firsts):
+        for group in duplicate_groups(firsts):
+            note = duplicate_note([entries[index] for index in group])
             self.note(f"{note} Copies stay on one side of every split.")
         for note in rate_notes(entries, [item.sample_rate for item in self.items]):
             self.note(f"{note} All are brought to one rate and one band.")
@@ -207,7 +211,9 @@ class Corpus:
             if (notes := item.profile.problems() + item.signal.notes)
         ]
         if flagged:
-            more = f" {len(flagged) - 1} more have notes: see judder inspect." if flagged[1:] else ""
+            more = (
+                f" {len(flagged) - 1} more have notes: see judder inspect." if flagged[1:] else ""
+            )
             self.note(f"{flagged[0][0]}: {flagged[0][1]}{more}")
 
     def _find_copies(self) -> list[int]:
@@ -218,6 +224,8 @@ class Corpus:
         return firsts
 
 
-def _noisy(blocks: Iterator[Samples], std: np.ndarray, rng: np.random.Generator) -> Iterator[Samples]:
+def _noisy(
+    blocks: Iterator[Samples], std: np.ndarray, rng: np.random.Generator
+) -> Iterator[Samples]:
     for block in blocks:
         yield (block + std * rng.standard_normal(block.shape)).astype(np.float32)

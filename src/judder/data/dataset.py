@@ -57,7 +57,11 @@ class Dataset:
                 entry,
                 cells={
                     **entry.cells,
-                    **{c: usual[entry.cells[c]] for c, usual in spellings.items() if c in entry.cells},
+                    **{
+                        c: usual[entry.cells[c]]
+                        for c, usual in spellings.items()
+                        if c in entry.cells
+                    },
                     **given,
                 },
             )
@@ -65,11 +69,15 @@ class Dataset:
         ]
 
     @classmethod
-    def from_recordings(cls, recordings: Sequence[Recording], **columns: Sequence[object]) -> "Dataset":
+    def from_recordings(
+        cls, recordings: Sequence[Recording], **columns: Sequence[object]
+    ) -> "Dataset":
         """A data set in memory. Each keyword is a manifest column, such as ``label=[...]``."""
         for column, values in columns.items():
             if isinstance(values, str) or len(values) != len(recordings):
-                raise UsageError(f"{column} needs one value for each of {len(recordings)} recordings.")
+                raise UsageError(
+                    f"{column} needs one value for each of {len(recordings)} recordings."
+                )
         return cls(
             Entry(recording, {column_name(c): _text(values[n]) for c, values in columns.items()})
             for n, recording in enumerate(recordings)
@@ -95,9 +103,8 @@ class Dataset:
     def column(self, name: str) -> str:
         """A column's own spelling, or an error that lists the columns."""
         if column_name(name) not in self.columns:
-            raise UsageError(
-                f"The data have no column {name!r}. They have: {listing(self.columns, 30) or 'none'}."
-            )
+            columns = listing(self.columns, 30) or "none"
+            raise UsageError(f"The data have no column {name!r}. They have: {columns}.")
         return column_name(name)
 
     def where(self, **wanted: object) -> "Dataset":
@@ -142,7 +149,9 @@ def _spellings(entries: Sequence[Entry], column: str) -> dict[str, str]:
     texts = Counter(entry.cells.get(column, "") for entry in entries)
     for text, count in texts.items():
         variants[_folded(text)][" ".join(text.split())] += count
-    usual = {key: key if key in seen else seen.most_common(1)[0][0] for key, seen in variants.items()}
+    usual = {
+        key: key if key in seen else seen.most_common(1)[0][0] for key, seen in variants.items()
+    }
     return {text: usual[_folded(text)] for text in texts}
 
 

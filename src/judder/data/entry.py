@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from judder.errors import DataError
 from judder.io import Source, open_source
 from judder.recording import Recording, Signal
 
@@ -14,6 +15,7 @@ class Entry:
 
     recording: Path | Recording
     cells: Mapping[str, str] = field(default_factory=dict)  # by column; numbers have a point
+    error: str | None = None  # why it cannot be read, when that is known already
 
     @property
     def name(self) -> str:
@@ -35,6 +37,8 @@ class Entry:
         return float(self.cells[column]) if self.cells.get(column) else None
 
     def source(self) -> Source:
+        if self.error:
+            raise DataError(self.error)
         if isinstance(self.recording, Path):
             return open_source(self.recording)
         return Source.of_recording(self.recording)

@@ -15,17 +15,18 @@ _WILD_GAP = 500
 _WILD_SHARE = 0.1
 
 
-def duplicate_notes(entries: Sequence[Entry], firsts: Sequence[int]) -> list[str]:
+def duplicate_groups(firsts: Sequence[int]) -> list[list[int]]:
+    """The indices of each signal that occurs more than once, from `first_copies`."""
     copies = defaultdict(list)
-    for entry, first in zip(entries, firsts, strict=True):
-        copies[first].append(entry)
-    notes = []
-    for group in copies.values():
-        if len(group) > 1:
-            labels = sorted({entry.label for entry in group} - {""})
-            clash = f", under different labels ({listing(labels)})" if len(labels) > 1 else ""
-            notes.append(f"Duplicates: {listing(e.name for e in group)} hold the same signal{clash}.")
-    return notes
+    for index, first in enumerate(firsts):
+        copies[first].append(index)
+    return [group for group in copies.values() if len(group) > 1]
+
+
+def duplicate_note(copies: Sequence[Entry]) -> str:
+    labels = sorted({entry.label for entry in copies} - {""})
+    clash = f", under different labels ({listing(labels)})" if len(labels) > 1 else ""
+    return f"Duplicates: {listing(entry.name for entry in copies)} hold the same signal{clash}."
 
 
 def rate_notes(entries: Sequence[Entry], rates: Sequence[float]) -> list[str]:

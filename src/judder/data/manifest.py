@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
@@ -65,7 +65,7 @@ def is_manifest(path: Path) -> bool:
     names = [cells[position] for _, cells in table[1:][-10:] if position < len(cells)]
     samples = [name for name in names if re.fullmatch(r"[-+\d.,eE\s;:TZ/]*", name)]
     exist = any(name and (path.parent / name[:200]).is_file() for name in samples)
-    return exist or 2 * len(samples) <= len(names) and (bool(names) or len(table) == 1)
+    return exist or (2 * len(samples) <= len(names) and (bool(names) or len(table) == 1))
 
 
 def read_manifest(path: Path) -> list[Entry]:
@@ -80,8 +80,10 @@ def read_manifest(path: Path) -> list[Entry]:
     for column in filter(None, columns):
         if columns.count(column) > 1:
             raise DataError(f"{path} has two columns named {column}. Rename or delete one.")
-    header_units = {c: name_and_unit(cell)[1] or "" for c, cell in zip(columns, header, strict=True)}
-    entries = []
+    header_units = {
+        c: name_and_unit(cell)[1] or "" for c, cell in zip(columns, header, strict=True)
+    }
+    entries: list[Entry] = []
     for line, row in rows:
         where = f"{path}, line {line}"
         if row == header or row[0].startswith("# "):
@@ -91,7 +93,14 @@ def read_manifest(path: Path) -> list[Entry]:
                 f"{where} has {len(row)} cells under {len(columns)} headers. "
                 "Put quotes round any cell that holds the separator."
             )
-        cells = {c: _unescaped(cell) for c, cell in zip(columns, row + [""] * len(columns), strict=False) if c}
+        cells = {
+            c: _unescaped(cell)
+            for c, cell in zip(columns, row + [""] * len(columns), strict=False)
+            if c
+        }
+        if not cells["file"] and not entries and all(map(units.is_unit, filter(None, row))):
+            header_units |= {column: unit for column, unit in cells.items() if unit}
+            continue
         if not cells["file"]:
             raise DataError(f"{where} names no file. Fill it in, or delete the row.")
         for column, text in cells.items():
@@ -104,7 +113,7 @@ def read_manifest(path: Path) -> list[Entry]:
 
 
 def write_manifest(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
-    """Write rows whose ``file`` is a `Path`. Files at or below the manifest's folder are relative."""
+    """Write rows that each have a ``file``. Files below the manifest's folder become relative."""
     folder = path.absolute().parent
     table = [dict(row) for row in rows]
     for row in table:
@@ -170,7 +179,7 @@ def _number(where: str, column: str, text: str, header_unit: str) -> str:
     scales = _NUMBERS.get(column, _NUMBERS["wear_um"])
     match = _VALUE.fullmatch(text.casefold())
     digits, unit = (match[1], match[2] or header_unit.casefold()) if match else ("", "")
-    digits = re.sub(r"(?<=\d)[\s'’_](?=\d{3})", "", digits)
+    digits = re.sub(r"(?<=\d)[\s'\u2019_](?=\d{3})", "", digits)
     if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(\.\d{3})+,\d+", digits):
         digits = re.sub(r"[.,](?=.*[.,])", "", digits)
     if not is_number(digits) or unit not in scales:

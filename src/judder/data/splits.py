@@ -42,7 +42,7 @@ _MEANINGS = {
         "held-out time in recordings that training saw, which does not show how it does on a new "
         "recording or asset"
     ),
-    Exposure.LEAKY: "recordings that it was trained on, which is leaky and shows nothing of new ones",
+    Exposure.LEAKY: "recordings that it was trained on, which is leaky and shows nothing",
 }
 
 
@@ -116,10 +116,14 @@ def _original(item: Item) -> Item:
 def _key(item: Item, columns: Sequence[str]) -> Hashable:
     """The first of these columns that has a value, or else the recording itself."""
     cells = item.entry.cells
-    return next(((column, cell_key(cells[column])) for column in columns if cells.get(column)), item)
+    return next(
+        ((column, cell_key(cells[column])) for column in columns if cells.get(column)), item
+    )
 
 
-def _groups(parts: Sequence[Part], group_by: str, folds: int, window_s: float) -> tuple[Groups, int]:
+def _groups(
+    parts: Sequence[Part], group_by: str, folds: int, window_s: float
+) -> tuple[Groups, int]:
     """What must stay together, and how many folds that gives. Copies follow their original."""
     by_label = defaultdict(list)
     for part in parts:

@@ -21,7 +21,7 @@ _NAMES = {1: ("normal", "severe"), 2: ("initial", "normal", "severe")}
 
 
 class Stages(Settings):
-    """A stage runs from its limit, inclusive, to the next. ``rule`` makes one wear of the flutes'."""
+    """A stage runs from its limit, inclusive, to the next. ``rule`` combines the flutes' wear."""
 
     limits_um: tuple[float, ...]
     rule: Rule
@@ -45,12 +45,16 @@ class Stages(Settings):
             wear = wear_um(entry, self.rule)
             return "" if wear is None else self.names[bisect_right(self.limits_um, wear)]
 
-        return Dataset(replace(entry, cells={**entry.cells, "label": stage(entry)}) for entry in dataset)
+        return Dataset(
+            replace(entry, cells={**entry.cells, "label": stage(entry)}) for entry in dataset
+        )
 
 
 def wear_um(entry: Entry, rule: Rule) -> float | None:
     """From the columns ``flute_1``, ``flute_2``, ... if it has them, or else ``wear_um``."""
-    flutes = [float(text) for column, text in entry.cells.items() if text and FLUTE.fullmatch(column)]
+    flutes = [
+        float(text) for column, text in entry.cells.items() if text and FLUTE.fullmatch(column)
+    ]
     if not flutes:
         return entry.number("wear_um")
     return max(flutes) if rule == "worst" else sum(flutes) / len(flutes)
@@ -68,7 +72,9 @@ def find_stages(dataset: Dataset, limits: Limits, rule: Rule = "mean") -> Stages
         raise DataError("Stages need measured wear: a wear_um column, or flute_1, flute_2, ...")
     if isinstance(limits, str):
         if limits != "em":
-            raise UsageError(f"stages must be 'em' or limits in µm such as 200,450, not {limits!r}.")
+            raise UsageError(
+                f"stages must be 'em' or limits in µm such as 200,450, not {limits!r}."
+            )
         limits = _em_limits(wear)
     if not len(limits) or not all(low < high for low, high in pairwise([0, *limits, np.inf])):
         raise UsageError(f"Wear limits must be positive and rising, not {listing(limits)}.")
@@ -94,6 +100,6 @@ def _em_limits(wear: Sequence[float]) -> list[float]:
         spreads = np.sqrt(mixture.covariances_[[lower, upper], 0, 0])
         distances = (between[:, None] - mixture.means_[[lower, upper], 0]) / spreads
         density = np.log(mixture.weights_[[lower, upper]] / spreads) - distances**2 / 2
-        crossing = min(np.count_nonzero(density[:, 0] > density[:, 1]), len(between) - 1)
+        crossing = min(int((density[:, 0] > density[:, 1]).sum()), len(between) - 1)
         limits.append(float(f"{between[crossing]:.4g}"))
     return limits

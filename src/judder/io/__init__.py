@@ -12,7 +12,7 @@ from judder.io.limits import check_channels
 from judder.io.source import Block, Channel, Source, general_name
 from judder.recording import Recording
 
-__all__ = ["FORMATS", "Channel", "Source", "general_name", "explaining", "open_source", "read"]
+__all__ = ["FORMATS", "Channel", "Source", "explaining", "general_name", "open_source", "read"]
 
 # Each module has `open_source(path) -> Source`. Any other suffix, or none, is delimited text.
 FORMATS = {

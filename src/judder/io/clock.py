@@ -12,7 +12,7 @@ Times = NDArray[np.float64]
 
 _SECONDS = {"t", "time", "times", "seconds", "sec", "secs", "elapsedtime", "relativetime"}
 _UNITLESS = {"timestamp", "timestamps", "datetime", "zeit", "temps", "tiempo", "tempo", "tijd"}
-_WITH_UNIT = re.compile(rf"(?:{'|'.join(_SECONDS | _UNITLESS)})(?:in)?(\w+)")
+_WITH_UNIT = re.compile(rf"(?:{'|'.join(sorted(_SECONDS | _UNITLESS))})(?:in)?([mnuμ]?s|secs?|min)")
 _RATE = re.compile(r"(fs|sr|srate|sfreq|sampl(e|ing)(rate|freq|frequency)|abtastrate)(hz)?")
 _STEP = re.compile(r"(dt|deltat|sampl(e|ing)(interval|period))s?")
 
@@ -35,7 +35,7 @@ def seconds_per_tick(name: str, unit: str | None) -> float | None:
     if unit:
         return units.factor(unit, "s")
     suffixed = _WITH_UNIT.fullmatch(_fold(name))
-    return 1.0 if _fold(name) in _SECONDS else suffixed and units.factor(suffixed[1], "s")  # type: ignore[return-value]
+    return 1.0 if _fold(name) in _SECONDS else units.factor(suffixed and suffixed[1], "s")
 
 
 def is_time(name: str, unit: str | None, values: Times) -> bool:
@@ -104,7 +104,7 @@ class Clock:
         regular = (ticks > 0) & (ticks <= 1.5 * long)
         if not regular.all():
             self._first_gap = self._first_gap or start + int(at[~regular][0]) + 1
-            self._gaps += np.count_nonzero(~regular)
+            self._gaps += int(np.count_nonzero(~regular))
             self._lost_s += float(np.maximum(ticks[~regular] - short, 0).sum())
             ticks, counts = ticks[regular], counts[regular]
         if self.rate is None:
@@ -125,8 +125,8 @@ class Clock:
         notes = []
         if self._gaps:
             notes.append(
-                f"Time has {self._gaps:,} gap(s) or jump(s), {self._lost_s:.3g} s in all, the first "
-                f"after sample {self._first_gap:,}. The samples are joined as they are."
+                f"Time has {self._gaps:,} gap(s) or jump(s), {self._lost_s:.3g} s in all, the "
+                f"first after sample {self._first_gap:,}. The samples are joined as they are."
             )
         if self._jitter > 0.02:
             notes.append(f"Time steps jitter by {self._jitter:.0%}; the rate is their mean.")

@@ -17,8 +17,10 @@ from judder.io.strings import is_number, may_be_thousands, name_and_unit, to_num
 from judder.io.table import Column
 
 TIME_OF_DAY = r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)"
-_STAMP = re.compile(rf"(\d+[-./]\d+[-./]\d+[T ]+)?{TIME_OF_DAY} ?(Z|UTC|[AP]M|[-+][\d:]+)?")
-_DATE = re.compile(r"\d+([-./])\d+\1\d+")
+_DATE = re.compile(r"\d+[-./ ](\d+|[A-Z][a-z]+)[-./ ]\d+|[A-Z][a-z]{2,8} \d\d?, \d{4}")
+_STAMP = re.compile(rf"(({_DATE.pattern})[T ]+)?{TIME_OF_DAY} ?(Z|UTC|[AP]M|[-+][\d:]+)?")
+# A number as a spreadsheet may dress it: grouped, bracketed, or with a unit.
+_DRESSED = re.compile(r"[-+−(]?\d[\d.,'\s]*[-)]?(\s?[a-zA-Zµ°%][\w/^²]{0,3})?")
 _MISSING = re.compile(r"|[-+]?(nan|inf|infinity|1\.#\w+)|na|n/a|null|none|#[\w/]+[!?]?|-+", re.I)
 _SETTING = re.compile(
     r"""(?P<key>[a-z][a-z_ ]*?)\s*(?:[\[(](?P<before>\w+)[\])])?[\s:=,;|"]+
@@ -72,6 +74,8 @@ def sniff(name: object, lines: Sequence[str]) -> Layout:
     notes: list[str] = []
     names, column_units = _header(table[:skip], width)
     data = [row for row in table[skip : skip + 100] if _is_samples(row, kinds)]
+    if skip and _matches(table[skip - 1], kinds) and not _counts(table[skip - 1]):
+        notes.append(f"Line {skip} ({lines[skip - 1][:40]!r}) is taken as a heading, not samples.")
     columns = []
     for position, kind in enumerate(kinds):
         if kind in "ns":
@@ -122,9 +126,14 @@ def _kind(cell: str) -> str:
     return "-" if _MISSING.fullmatch(cell) else "s" if _STAMP.fullmatch(cell) else "t"
 
 
+def _loose_kind(cell: str) -> str:
+    """As `_kind`, but what was meant as a number is one: it must be refused, never passed over."""
+    return "n" if _DRESSED.fullmatch(cell) and not _DATE.fullmatch(cell) else _kind(cell)
+
+
 def _odd_column(cells: Sequence[str]) -> str:
     """The kind of a column whose last rows hold no numbers."""
-    counts = Counter(map(_kind, cells))
+    counts = Counter(map(_loose_kind, cells))
     return "n" if counts["n"] > counts["t"] else "t" if counts["t"] else "-"
 
 
@@ -181,12 +190,14 @@ def _is_samples(row: Cells, kinds: Sequence[str]) -> bool:
 
 
 def _is_header(row: Cells, width: int) -> bool:
-    """Whether a row has a name for each column. pandas leaves the first empty, and counts from 0."""
+    """Whether a row names each column. pandas leaves the first empty, and counts from 0."""
     named = [cell for cell in row[:width] if cell]
     if len(row) < width or not named or (width > 1 and len(named) < max(2, width - 1)):
         return _counts(row) and len(row) == width
     if any(row[width:]) and (width == 1 or _kind(row[0]) != "t"):
         return False
+    if 0 < sum(cell.endswith(":") for cell in named) < len(named):
+        return False  # "Operator: unknown"
     return _counts(row) or all(_kind(cell) == "t" or cell == "-" for cell in named)
 
 
@@ -206,24 +217,30 @@ def _first_samples(table: Sequence[Cells], kinds: str) -> int:
         return second
     filled = [index for index in range(first) if any(table[index])]
     while filled:
-        row = table[filled[-1]]
-        found = [_kind(cell) for cell in row if cell]
-        after_header = len(filled) > 1 and _is_header(table[filled[-2]], len(kinds))
-        if _counts(row) or _SETTING.search(" ".join(row)) and len(kinds) < 3 and not after_header:
-            break
-        only_missing = set(found) == {"-"} and bool(re.search(r"\w", "".join(row)))
-        damaged = ("n" in found or "s" in found) and len(kinds) > 1
-        wide = len(row) >= len(kinds) and len(found) >= len(kinds) - 1
-        if found[0] == "t":
-            damaged = damaged and after_header and wide and not _is_setting(row)
-        if not (only_missing or (damaged and (wide or after_header))):
+        above = table[filled[-2]] if len(filled) > 1 else []
+        if not _is_damaged(table[filled[-1]], kinds, _is_header(above, len(kinds))):
             break
         first = filled.pop()
     return first
 
 
-def _is_setting(row: Cells) -> bool:
-    return row[0].endswith((":", "=")) or bool(declared_rate(name_and_unit(row[0])[0], 1.0))
+def _matches(row: Cells, kinds: str) -> bool:
+    """Whether any cell holds what its column does."""
+    return any(k in "ns" and _loose_kind(cell) == k for cell, k in zip(row, kinds, strict=False))
+
+
+def _is_damaged(row: Cells, kinds: str, after_header: bool) -> bool:
+    """Whether a row just above the good ones is a bad row of samples, rather than a heading."""
+    found = [_loose_kind(cell) for cell in row if cell]
+    if set(found) == {"-"}:
+        return bool(re.search(r"\w", "".join(row)))  # NaN, but not a rule of dashes
+    if _counts(row) or not _matches(row, kinds):
+        return False
+    wide = len(row) >= len(kinds) and len(found) >= len(kinds) - 1
+    if found[0] != "t":
+        return wide or after_header
+    setting = row[0].endswith((":", "=")) or declared_rate(name_and_unit(row[0])[0], 1.0)
+    return wide and after_header and not setting
 
 
 def _header(preamble: Sequence[Cells], width: int) -> tuple[Cells, list[str | None]]:

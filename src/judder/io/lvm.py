@@ -91,7 +91,7 @@ def _tidy(lines: Sequence[str], separator: str) -> tuple[list[int], list[str]]:
         elif in_data:
             numbers.append(number)
         in_data = in_data or key == "X_Value"
-        tidy.append(line + "\n")
+        tidy.append(line.rstrip(" ") + "\n")
     return numbers, tidy
 
 

@@ -84,7 +84,9 @@ class Source:
             for name, unit in zip(recording.channels, recording.units, strict=True)
         ]
         arrays = list(recording.samples)
-        return cls.of_arrays(recording.name, channels, arrays, recording.notes, recording.positional)
+        return cls.of_arrays(
+            recording.name, channels, arrays, recording.notes, recording.positional
+        )
 
     def select(
         self,
@@ -155,8 +157,14 @@ class Source:
             lambda each: each.name == name,
             lambda each: each.name.strip().casefold() == key,
             lambda each: f"{each.name} [{each.unit}]".casefold() == key.translate(_BRACKETS),
-            lambda each: not each.spare
-            and (general_name(each.name).casefold() == key if inputs else part.search(each.name.casefold())),
+            lambda each: (
+                not each.spare
+                and (
+                    general_name(each.name).casefold() == key
+                    if inputs
+                    else part.search(each.name.casefold())
+                )
+            ),
         ]
         for rule in rules:
             found = [index for index, each in enumerate(self.channels) if rule(each)]

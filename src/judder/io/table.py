@@ -43,14 +43,13 @@ def table_source(
             f"{clocks[0].name} is time in an unknown unit, so it gives no rate. "
             f"A header such as '{clocks[0].name} [ms]' would."
         )
-    counter = None
-    if signals and _ROW_NUMBER.fullmatch(signals[0].name) and is_ramp(signals[0].head):
-        if not all(is_ramp(each.head) for each in signals):
-            counter = signals[0]
-            notes.append(
-                f"Column {counter.position + 1} rises evenly, so it is a row number or time in an "
-                "unknown unit. It is not read as a channel, and gives no rate."
-            )
+    named = (each for each in signals if (each.name or each is signals[0]) and _is_counter(each))
+    counter = None if all(is_ramp(each.head) for each in signals) else next(named, None)
+    if counter:
+        notes.append(
+            f"Column {counter.position + 1} rises evenly, so it is a row number or time in an "
+            "unknown unit. It is not read as a channel, and gives no rate."
+        )
     if time and signals:
         first = []
         for _, times in rows([], time.position):
@@ -78,6 +77,10 @@ def table_source(
         notes.extend(note for note in clock.notes() if note not in notes)
 
     return Source(str(name), channels, load, notes)
+
+
+def _is_counter(column: Column) -> bool:
+    return bool(_ROW_NUMBER.fullmatch(column.name)) and is_ramp(column.head)
 
 
 def _tick(column: Column) -> float:

@@ -54,7 +54,9 @@ def open_source(path: Path) -> Source:
             chosen = [tdms[keys[index][0]][keys[index][1]] for index in indices]
             extents = [_extents(tdms, each) for each in chosen]
             for span in spans(channels, indices):
-                yield np.stack([_read(file, *each, span) for each in zip(chosen, extents, strict=True)])
+                yield np.stack(
+                    [_read(file, *each, span) for each in zip(chosen, extents, strict=True)]
+                )
 
     return Source(str(path), channels, load, notes, synchronous=True)
 

@@ -1,7 +1,7 @@
 """Delimited text, streamed through Polars."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -88,16 +88,18 @@ class _Table:
             return
         with TemporaryDirectory(prefix="judder-", ignore_cleanup_errors=True) as folder:
             copy = Path(folder, "table")
-            with self.path.open(encoding=self.recode_from, errors="replace") as file:
-                with copy.open("wb") as out:
-                    while text := file.read(_CHUNK):
-                        rest = file.readline(MAX_LINE + 1)
-                        if len(rest) > MAX_LINE:
-                            _too_long(self.name, None)
-                        chunk = (text + rest).encode()
-                        out.write(_squeeze(chunk) if self.layout.padded else chunk)
-                        if head_only:
-                            break
+            with (
+                self.path.open(encoding=self.recode_from, errors="replace") as file,
+                copy.open("wb") as out,
+            ):
+                while text := file.read(_CHUNK):
+                    rest = file.readline(MAX_LINE + 1)
+                    if len(rest) > MAX_LINE:
+                        _too_long(self.name, None)
+                    chunk = (text + rest).encode()
+                    out.write(_squeeze(chunk) if self.layout.padded else chunk)
+                    if head_only:
+                        break
             yield copy
 
     def _check_lines(self) -> None:
@@ -172,7 +174,7 @@ class _Table:
     def _scan(
         self,
         path: Path,
-        schema: "dict[int, type[pl.DataType]]",
+        schema: Mapping[int, type[pl.DataType]],
         skip: int,
         columns: list[pl.Expr],
         ragged: bool = False,
@@ -215,20 +217,22 @@ def _seconds(stamps: pl.Expr) -> pl.Expr:
     """Time stamps as seconds since midnight."""
     parts = stamps.str.extract_groups(TIME_OF_DAY).struct
     hours, minutes, seconds = (_parse(parts[index], pl.Float64) for index in range(3))
-    return (hours * 3600 + minutes * 60 + seconds).alias(stamps.meta.output_name())
+    midnight = pl.when(stamps.str.contains(r"^\d{4}-\d\d-\d\d$")).then(0.0)  # as Excel gives it
+    total = (hours * 3600 + minutes * 60 + seconds).fill_null(midnight)
+    return total.alias(stamps.meta.output_name())
 
 
 def _parse(cells: pl.Expr, kind: type[pl.DataType]) -> pl.Expr:
     if kind is pl.String:
         return _seconds(cells)
-    return cells.str.replace(",", ".", literal=True).cast(kind, strict=False)
+    return cells.str.replace_many([",", "−"], [".", "-"]).cast(kind, strict=False)
 
 
 def _squeeze(chunk: bytes) -> bytes:
     """Drop each space that starts a line or follows another."""
     data = np.frombuffer(b"\n" + chunk, np.uint8)
     padding = (data[1:] == ord(" ")) & (data[:-1] <= ord(" "))
-    return data[1:][~padding].tobytes()
+    return bytes(data[1:][~padding])
 
 
 def _ends_whole(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """Universal File Format, data sets 58 and 58b."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyuff
@@ -29,12 +30,9 @@ _FUNCTIONS = {
 
 def open_source(path: Path) -> Source:
     check_size(path, _GROWTH * path.stat().st_size, loaded_whole=True)
-    file = pyuff.UFF(str(path))
-    indices = [index for index, kind in enumerate(file.get_set_types()) if kind == 58]
-    check_channels(path, len(indices))
-    if not indices:
+    sets, cut_short = _functions(path)
+    if not sets:
         raise DataError(f"{path} has no whole data set 58: it is cut short, or holds no signals.")
-    sets = [file.read_sets(index) for index in indices]
     signals = [each for each in sets if _is_time_signal(each)]
     others = listing(
         dict.fromkeys(
@@ -46,6 +44,8 @@ def open_source(path: Path) -> Source:
     if not signals:
         raise DataError(f"{path} holds {others}, not a time signal. Export the time history.")
     notes = [f"Left out {others}: not a time signal."] if others else []
+    if cut_short:
+        notes.append("The file is cut short inside its last data set, which is left out.")
     channels, arrays = [], []
     names = distinct([_text(each["id1"]) or f"ch{n}" for n, each in enumerate(signals, 1)])
     for name, each in zip(names, signals, strict=True):
@@ -54,7 +54,9 @@ def open_source(path: Path) -> Source:
             notes.append(f"{name} has {len(values):,} of its {each['num_pts']:,} stated samples.")
         tick = units.factor(_text(each["abscissa_axis_units_lab"]), "s") or 1.0
         if each["abscissa_spacing"]:
-            rate = tidy_rate(1 / (each["abscissa_inc"] * tick)) if each["abscissa_inc"] > 0 else None
+            rate = (
+                tidy_rate(1 / (each["abscissa_inc"] * tick)) if each["abscissa_inc"] > 0 else None
+            )
         else:
             clock = Clock(path).add(each["x"] * tick)
             rate = clock.rate
@@ -64,6 +66,18 @@ def open_source(path: Path) -> Source:
     return Source.of_arrays(path, channels, arrays, notes)
 
 
+def _functions(path: Path) -> tuple[list[Any], bool]:
+    """Every whole data set 58, and whether the file ends inside a set."""
+    data = path.read_bytes().rstrip()
+    with TemporaryDirectory(prefix="judder-") as folder:
+        copy = Path(folder, "copy.uff")
+        copy.write_bytes(data + b"\n")  # pyuff loses the last set if its line has no end
+        file = pyuff.UFF(str(copy))
+        indices = [index for index, kind in enumerate(file.get_set_types()) if kind == 58]
+        check_channels(path, len(indices))
+        return [file.read_sets(index) for index in indices], not data.endswith(b"    -1")
+
+
 def _is_time_signal(function: Any) -> bool:
     unnamed = function["func_type"] == 0 and function["abscissa_spec_data_type"] == _TIME_AXIS
     is_real = function["ord_data_type"] in (2, 4)
@@ -71,4 +85,5 @@ def _is_time_signal(function: Any) -> bool:
 
 
 def _text(field: str) -> str | None:
-    return None if field.strip().upper() in ("", "NONE") else field.strip()
+    text = field.strip().replace("/s\ufffd", "/s²")  # pyuff cannot decode a Latin-1 ²
+    return None if text.upper() in ("", "NONE") else text

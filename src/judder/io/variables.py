@@ -59,7 +59,9 @@ def tree_source(
             count, length = _extent(array)
             check_channels(path, count)
             rate = _nearest(clocks, key, length) or _stated_rate(found.rates, key, notes)
-            unit = next((found.units[scope] for scope in _scopes(key) if scope in found.units), None)
+            unit = next(
+                (found.units[scope] for scope in _scopes(key) if scope in found.units), None
+            )
             ramps = [is_ramp(_read(array, slice(0, 1000))[row]) for row in range(min(count, 2))]
             timed = ramps == [True, False]
             if timed:
@@ -171,7 +173,9 @@ def _take_clocks(path: Path, found: _Found, notes: list[str]) -> dict[tuple[Key,
         if tick := seconds_per_tick(key[-1], unit):
             clock = Clock(path)
             for start in range(0, length, _CLOCK_SAMPLES):
-                clock.add(_read(array, slice(start, start + _CLOCK_SAMPLES))[0].astype(float) * tick)
+                clock.add(
+                    _read(array, slice(start, start + _CLOCK_SAMPLES))[0].astype(float) * tick
+                )
             notes.extend(clock.notes())
             if clock.rate:
                 clocks[key[:-1], length] = clock.rate
@@ -179,7 +183,9 @@ def _take_clocks(path: Path, found: _Found, notes: list[str]) -> dict[tuple[Key,
 
 
 def _nearest(clocks: Mapping[tuple[Key, int], float], key: Key, length: int) -> float | None:
-    return next((clocks[scope, length] for scope in _scopes(key) if (scope, length) in clocks), None)
+    return next(
+        (clocks[scope, length] for scope in _scopes(key) if (scope, length) in clocks), None
+    )
 
 
 def _stated_rate(rates: Mapping[Key, set[float]], key: Key, notes: list[str]) -> float | None:
@@ -203,7 +209,9 @@ def _set_aside(path: Path, channels: list[Channel], notes: list[str]) -> list[Ch
     own = int(path.stem) if path.stem.isdecimal() else None
     longest = max((each.length or 0 for each in channels), default=0)
     if own is not None and own in numbers:
-        full = max(c.length or 0 for c, number in zip(channels, numbers, strict=True) if number == own)
+        full = max(
+            c.length or 0 for c, number in zip(channels, numbers, strict=True) if number == own
+        )
         aside = [
             number != own and (number is not None or each.length != full)
             for each, number in zip(channels, numbers, strict=True)

@@ -30,7 +30,9 @@ def sheets(path: Path, most: int | None = None) -> Iterator[tuple[str, list[list
                 check_size(path, _CELL_BYTES * width * int(corner[2]), loaded_whole=True)
     with CalamineWorkbook.from_path(path) as workbook:
         for name in workbook.sheet_names:
-            if rows := workbook.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=most):
+            if rows := workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False, nrows=most
+            ):
                 yield name, [[str(cell).removesuffix(".0") for cell in row] for row in rows]
 
 
@@ -39,7 +41,9 @@ def open_source(path: Path) -> Source:
     # A sheet of a few rows beside a long one describes it.
     longest = max((len(rows) for _, rows in found), default=0)
     tables = [(name, rows) for name, rows in found if len(rows) >= min(longest, 50)]
-    notes = [f"Left out the short sheet {name}." for name, rows in found if len(rows) < min(longest, 50)]
+    notes = [
+        f"Left out the short sheet {name}." for name, rows in found if len(rows) < min(longest, 50)
+    ]
     channels, arrays = [], []
     with TemporaryDirectory(prefix="judder-", ignore_cleanup_errors=True) as folder:
         for number, (name, rows) in enumerate(tables):

@@ -17,7 +17,13 @@ WEIGHTS = "weights.safetensors"
 CHECK = "check.npy"
 EXPECTED = "expected.npy"
 
-_MAX_BYTES = {CARD: 256 << 20, GRAPH: 2 << 30, WEIGHTS: 2 << 30, CHECK: 256 << 20, EXPECTED: 1 << 24}
+_MAX_BYTES = {
+    CARD: 256 << 20,
+    GRAPH: 2 << 30,
+    WEIGHTS: 2 << 30,
+    CHECK: 256 << 20,
+    EXPECTED: 1 << 24,
+}
 
 
 def write(path: PathLike, members: Mapping[str, bytes]) -> None:
@@ -53,7 +59,14 @@ def _refusing(path: Path) -> Iterator[None]:
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise ModelError(f"Cannot open the model {path}: {error.strerror}.") from error
     except (
-        BadZipFile, zlib.error, EOFError, OSError, LookupError, TypeError, ValueError, RuntimeError
+        BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        LookupError,
+        TypeError,
+        ValueError,
+        RuntimeError,
     ) as error:
         raise ModelError(
             f"{path} is not a Judder model, or is damaged or cut short. Copy it again, or make "

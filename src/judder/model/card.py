@@ -1,8 +1,8 @@
 """The card: everything about a model that is not its weights. It is stored as JSON."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from judder.data.splits import Exposure
 from judder.data.stages import Stages
@@ -62,3 +62,11 @@ class Card(Settings):
     history: list[Epoch]
     notes: list[str]
     skipped: list[dict[str, str]]  # each a file that could not be used, and its error
+
+    @model_validator(mode="after")
+    def _levels_for_all(self) -> Self:
+        if any(
+            len(self.levels.get(each, ())) != len(self.frontend.channels) for each in self.labels
+        ):
+            raise ValueError("levels must cover every label and channel")
+        return self

@@ -64,7 +64,9 @@ class Model:
 
         A file is streamed, so it may be larger than memory.
         """
-        if not isinstance(recording, Recording | Entry | str) and not hasattr(recording, "__fspath__"):
+        if not isinstance(recording, Recording | Entry | str) and not hasattr(
+            recording, "__fspath__"
+        ):
             recording = Recording(recording, sample_rate)
         entries = Dataset(recording, sample_rate=sample_rate, channel=channel).entries  # type: ignore[arg-type]
         if len(entries) != 1:
@@ -102,8 +104,8 @@ class Model:
         """Probabilities for ``(count, channels, window)``, already through `Frontend.condition`."""
         logits = self._graph(self.card.frontend.images(windows))
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        probabilities: NDArray[np.float32] = odds / odds.sum(axis=1, keepdims=True)
-        return probabilities.reshape(len(windows), -1, len(self.labels)).mean(axis=1)
+        by_view = (odds / odds.sum(axis=1, keepdims=True)).reshape(len(windows), -1, odds.shape[1])
+        return np.asarray(by_view.mean(axis=1))
 
     def _scale_notes(self, signal: Signal, profile: Profile, label: str) -> list[str]:
         frontend, notes = self.card.frontend, []
@@ -129,9 +131,8 @@ def load(path: PathLike) -> Model:
 
     def member(name: str) -> bytes:
         """Weights are large and seldom needed, so members stay on disk."""
-        if path.is_file() and path.stat().st_mtime_ns != stamp:
-            if archive.read_card(path) != card:
-                raise ModelError(f"{path} has changed since it was loaded. Load it again.")
+        if path.is_file() and path.stat().st_mtime_ns != stamp and archive.read_card(path) != card:
+            raise ModelError(f"{path} has changed since it was loaded. Load it again.")
         return archive.read(path, name)
 
     try:

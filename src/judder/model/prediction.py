@@ -11,7 +11,7 @@ UNKNOWN = "unknown"
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """``probabilities`` are the mean of the windows', and ``confidence`` is the greatest of them."""
+    """``probabilities`` are the mean of the windows', and ``confidence`` is the greatest."""
 
     file: str
     label: str

@@ -46,7 +46,7 @@ class Pyramid(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         width = int(x.shape[-1])
-        levels = (self.pooling @ x.flatten(1, 2)).split([math.prod(s) for s in self.sizes], 1)
+        levels = torch.split(self.pooling @ x.flatten(1, 2), [math.prod(s) for s in self.sizes], 1)
         maps = [each.reshape(-1, *s, width) for each, s in zip(levels, self.sizes, strict=True)]
         encoded = [each + encode(each) for each, encode in zip(maps, self.encode, strict=True)]
         return torch.cat([each.flatten(1, 2) for each in encoded], 1)
@@ -73,11 +73,11 @@ class Block(nn.Module):
     def forward(self, x: Tensor, pyramid: Pyramid | None, seen: list[Tensor] | None) -> Tensor:
         if self.pre_norm:
             x = x + self._attend(self.norm1(x), pyramid, seen)
-            x = x + self.feed_forward(self.norm2(x))
+            output: Tensor = x + self.feed_forward(self.norm2(x))
         else:  # Eq. 5
             x = self.norm1(x + self._attend(x, pyramid, seen))
-            x = self.norm2(x + self.feed_forward(x))
-        return x
+            output = self.norm2(x + self.feed_forward(x))
+        return output
 
     def _attend(self, x: Tensor, pyramid: Pyramid | None, seen: list[Tensor] | None) -> Tensor:
         rows, columns, width = map(int, x.shape[1:])
@@ -105,12 +105,12 @@ class Stage(nn.Module):
         self.blocks = nn.ModuleList(blocks)
 
     def forward(self, x: Tensor, positions: Tensor | None, seen: list[Tensor] | None) -> Tensor:
-        x = self.embed(patches(x, self.patch))
+        tokens: Tensor = self.embed(patches(x, self.patch))
         if positions is not None:
-            x = x + positions
+            tokens = tokens + positions
         for block in self.blocks:
-            x = block(x, self.pyramid, seen)
-        return x
+            tokens = block(tokens, self.pyramid, seen)
+        return tokens
 
 
 class P2ViT(nn.Module):
@@ -123,6 +123,7 @@ class P2ViT(nn.Module):
         pool_ratios: For each stage. None gives full self-attention, for the ablation.
         depthwise: False takes the convolution out of the feed-forward network, likewise.
         pre_norm: Normalise before each branch, which trains more safely than the paper's Eq. 5.
+        position_std: Of the learned positions at the start, as in `SeReViT`.
     """
 
     def __init__(
@@ -138,12 +139,15 @@ class P2ViT(nn.Module):
         pool_ratios: Sequence[Sequence[int]] | None = POOL_RATIOS,
         depthwise: bool = True,
         pre_norm: bool = False,
+        position_std: float = 0.02,
     ) -> None:
         super().__init__()
         size, stride = pair(image_size), 2 ** (len(widths) + 1)
         if size[0] % stride or size[1] % stride:
             raise UsageError(f"image_size must be a multiple of {stride}, not {size}.")
-        self.positions = nn.Parameter(0.02 * torch.randn(size[0] // 4, size[1] // 4, widths[0]))
+        self.positions = nn.Parameter(
+            position_std * torch.randn(size[0] // 4, size[1] // 4, widths[0])
+        )
         self.stages = nn.ModuleList()
         for index, (inputs, width) in enumerate(zip([planes, *widths], widths, strict=False)):
             grid = size[0] >> (index + 2), size[1] >> (index + 2)

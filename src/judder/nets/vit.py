@@ -80,6 +80,8 @@ class SeReViT(nn.Module):
             head, ``plain`` adds none, and ``revit`` carries logits from block to block instead.
         norm: What ranks the heads: the entrywise ``l1``, ``l2`` or ``linf`` norm of their
             logits, or the ``induced`` 1-norm.
+        position_std: Of the learned positions at the start. Height in these images is frequency,
+            so a small network learns much sooner from a large value.
     """
 
     def __init__(
@@ -95,6 +97,7 @@ class SeReViT(nn.Module):
         mlp: int = 3072,
         attention: Attention = "selective",
         norm: Norm = "l1",
+        position_std: float = 0.02,
     ) -> None:
         super().__init__()
         for name, given, kind in [("attention", attention, Attention), ("norm", norm, Norm)]:
@@ -103,10 +106,13 @@ class SeReViT(nn.Module):
         size, self.patch = pair(image_size), pair(patch)
         if size[0] % self.patch[0] or size[1] % self.patch[1]:
             raise UsageError(f"image_size {size} is not a multiple of patch {self.patch}.")
+        self.heads = heads
         self.grid = size[0] // self.patch[0], size[1] // self.patch[1]
         self.embed = nn.Linear(planes * math.prod(self.patch), width)
         self.class_token = nn.Parameter(0.02 * torch.randn(1, 1, width))
-        self.positions = nn.Parameter(0.02 * torch.randn(1, math.prod(self.grid) + 1, width))
+        self.positions = nn.Parameter(
+            position_std * torch.randn(1, math.prod(self.grid) + 1, width)
+        )
         self.blocks = nn.ModuleList(Block(width, heads, mlp, attention, norm) for _ in range(depth))
         self.alpha = nn.Parameter(torch.tensor(0.5)) if attention == "revit" else None
         self.norm = nn.LayerNorm(width)
@@ -138,7 +144,7 @@ class SeReViT(nn.Module):
         return traces
 
     def attention_map(self, images: Tensor) -> Tensor:
-        """Attention rollout from the class token: each patch's share, ``(batch, rows, columns)``."""
+        """Each patch's share of the class token's attention rollout: ``(batch, rows, columns)``."""
         share = torch.eye(self.positions.shape[1], device=images.device)[:1]
         for trace in reversed(self._traces(images)):
             share = (share + share @ trace.logits.softmax(-1).mean(1)) / 2
@@ -146,6 +152,6 @@ class SeReViT(nn.Module):
         return (share / share.sum(1, keepdim=True)).view(-1, *self.grid)
 
     def head_choices(self, images: Tensor) -> Tensor | None:
-        """The head that each block selects, ``(batch, depth)``; None for the other variants."""
+        """The selected heads, one-hot as ``(batch, depth, heads)``; None for other variants."""
         chosen = [trace.chosen for trace in self._traces(images) if trace.chosen is not None]
-        return torch.stack(chosen, 1) if chosen else None
+        return torch.eye(self.heads)[torch.stack(chosen, 1).cpu()] if chosen else None

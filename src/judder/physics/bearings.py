@@ -50,7 +50,9 @@ class BearingRig:
 
     def __init__(self, condition: str, *, seed: int, bearing: Bearing | None = None) -> None:
         if condition not in CONDITIONS:
-            raise UsageError(f"condition must be one of {', '.join(CONDITIONS)}, not {condition!r}.")
+            raise UsageError(
+                f"condition must be one of {', '.join(CONDITIONS)}, not {condition!r}."
+            )
         rng = np.random.default_rng([seed, CONDITIONS.index(condition)])
         self.condition = condition
         self.bearing = bearing or Bearing()
@@ -64,7 +66,12 @@ class BearingRig:
         self.level_g = 0.05 * 2 ** rng.uniform(-1, 1)
 
     def record(
-        self, *, rpm: float = 1800, duration_s: float = 2, sample_rate: float = 12_000, seed: int = 0
+        self,
+        *,
+        rpm: float = 1800,
+        duration_s: float = 2,
+        sample_rate: float = 12_000,
+        seed: int = 0,
     ) -> Recording:
         """Acceleration in g."""
         rng = np.random.default_rng([seed, int(self.level_g * 1e9)])

@@ -73,7 +73,7 @@ def labelled_corpus(
     wear_rule: Rule,
     progress: bool,
 ) -> tuple[Corpus, Stages | None]:
-    """Read the data as ``model`` takes them, labelled by the given wear stages or else by its own."""
+    """Read the data as ``model`` takes them, labelled by the given wear stages or by its own."""
     dataset = Dataset(data)
     stages = None if limits is None else find_stages(dataset, limits, wear_rule)
     if not stages and model and model.card.stages and has_wear(dataset):

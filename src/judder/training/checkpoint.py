@@ -29,7 +29,8 @@ class Checkpoint:
             with safe_open(self.path, "pt") as file:
                 stored = file.metadata() or {}
                 if stored.get("key") == self.key:
-                    return {name: file.get_tensor(name).clone() for name in file.keys()}, stored["state"]  # noqa: SIM118
+                    names = file.keys()
+                    return {name: file.get_tensor(name).clone() for name in names}, stored["state"]
         except SafetensorError:
             pass
         log.warning(f"Starting afresh: {self.path} is damaged, or is of other data or settings.")

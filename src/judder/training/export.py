@@ -72,13 +72,15 @@ def export(net: nn.Module, card: Card, windows: Samples) -> Model:
 
 def _logits(net: nn.Module, images: Samples) -> Logits:
     with torch.no_grad():
-        return np.concatenate([net(batch).numpy() for batch in torch.from_numpy(images).split(8)])
+        return np.concatenate(
+            [net(batch).numpy() for batch in torch.split(torch.from_numpy(images), 8)]
+        )
 
 
 def _check_signal(frontend: Frontend, levels: Sequence[float]) -> Samples:
     """Noise at the data's level: a model file must not carry anyone's samples."""
     noise = np.random.default_rng(0).normal(size=(_CHECK_WINDOWS, len(levels), frontend.window))
-    return (noise * np.array(levels)[:, None]).astype(np.float32)
+    return np.array(noise * np.array(levels)[:, None], np.float32)
 
 
 def _npy(array: Samples) -> bytes:

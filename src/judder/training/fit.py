@@ -46,7 +46,9 @@ def fit(
         frontend = frontend.model_copy(update={"levels": _levels(frontend, train, rng)})
     net = _network(plan, frontend, labels, seed)
     saved = Checkpoint(checkpoint, _run_key(plan, frontend, parts, seed)) if checkpoint else None
-    state = Trainer(net, frontend, plan.recipe, seed, update, saved).run(train, held_out, everything)
+    state = Trainer(net, frontend, plan.recipe, seed, update, saved).run(
+        train, held_out, everything
+    )
     card = Card(
         preset=plan.preset,
         labels=labels,
@@ -92,7 +94,9 @@ def _run_key(plan: Plan, frontend: Frontend, parts: Sequence[Part], seed: int) -
     return hashlib.sha256(repr(run).encode()).hexdigest()
 
 
-def _level_ranges(frontend: Frontend, parts: Sequence[Part], label: str) -> list[tuple[float, float]]:
+def _level_ranges(
+    frontend: Frontend, parts: Sequence[Part], label: str
+) -> list[tuple[float, float]]:
     items = [part.item for part in parts if part.item.label == label]
     levels = np.array([item.profile.std * frontend.gains(item.signal) for item in items])
     return list(zip(levels.min(axis=0).tolist(), levels.max(axis=0).tolist(), strict=True))

@@ -14,6 +14,7 @@ from torch.nn.functional import cross_entropy
 from judder.errors import ModelError
 from judder.model.card import Epoch
 from judder.progress import Update
+from judder.training.augment import augment
 from judder.training.checkpoint import Checkpoint
 from judder.training.device import best_device, has_bf16, repeatable
 from judder.training.presets import Recipe
@@ -67,7 +68,9 @@ class Trainer:
         epoch = self._epoch(state, train)
         if held_out:
             loss, accuracy = self._validate(held_out)
-            epoch = epoch.model_copy(update={"validation_loss": loss, "validation_accuracy": accuracy})
+            epoch = epoch.model_copy(
+                update={"validation_loss": loss, "validation_accuracy": accuracy}
+            )
         lowest = state.history[state.best - 1].validation_loss if state.best else None
         state.history.append(epoch)
         done = len(state.history)
@@ -97,12 +100,16 @@ class Trainer:
             loss, accuracy = self._loss(sampler, rng)
             self._optimizer.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
+            if recipe.max_gradient:
+                nn.utils.clip_grad_norm_(self.net.parameters(), recipe.max_gradient, foreach=True)
             self._optimizer.step()
             losses.append(loss.item())
             accuracies.append(accuracy)
             if not math.isfinite(losses[-1]):
                 raise ModelError("Training diverged. Try another --seed, and judder inspect.")
-            self.update(number + step / steps, total, f"epoch {number + 1}, loss {fmean(losses):.3f}")
+            self.update(
+                number + step / steps, total, f"epoch {number + 1}, loss {fmean(losses):.3f}"
+            )
         return Epoch(loss=fmean(losses), accuracy=fmean(accuracies))
 
     def _validate(self, sampler: Sampler) -> tuple[float, float]:
@@ -120,6 +127,8 @@ class Trainer:
 
     def _loss(self, sampler: Sampler, rng: np.random.Generator) -> tuple[Tensor, float]:
         windows, classes = sampler.draw(self._windows_per_batch, rng)
+        if self.recipe.augment and self.net.training:
+            windows = augment(windows, rng)
         images = torch.from_numpy(self.frontend.images(windows)).to(self.device)
         targets = torch.from_numpy(classes.repeat(self.frontend.views)).to(self.device)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bf16):
@@ -130,7 +139,10 @@ class Trainer:
     def _new_optimizer(self) -> torch.optim.Optimizer:
         matrices = [each for each in self.net.parameters() if each.ndim > 1]
         others = [each for each in self.net.parameters() if each.ndim <= 1]
-        groups = [{"params": matrices}, {"params": others, "weight_decay": 0.0}]
+        groups: list[dict[str, object]] = [
+            {"params": matrices},
+            {"params": others, "weight_decay": 0.0},
+        ]
         return torch.optim.AdamW(groups, weight_decay=self.recipe.weight_decay, fused=True)
 
     def _save(self, state: State) -> None:

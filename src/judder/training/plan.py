@@ -39,7 +39,9 @@ class Plan:
         return self.frontend.window / self.frontend.sample_rate
 
 
-def check_options(model: str | None, parent: Model | None, epochs: int | None, window: int | None, seed: int) -> str:
+def check_options(
+    model: str | None, parent: Model | None, epochs: int | None, window: int | None, seed: int
+) -> str:
     """Refuse wrong options before any data are read. Returns the preset's name."""
     name = model or (parent.card.preset if parent else DEFAULT)
     least = 8 if preset_named(name).paper_window else _MIN_WINDOW
@@ -75,8 +77,8 @@ def make_plan(
             frontend = inherited.model_copy(update=same_kind | named)
         else:
             corpus.note(
-                f"Fine-tuning at {frontend.sample_rate:g} Hz with windows of {frontend.window}; the "
-                f"first model had {inherited.sample_rate:g} Hz and {inherited.window}."
+                f"Fine-tuning at {frontend.sample_rate:g} Hz with windows of {frontend.window}; "
+                f"the first model had {inherited.sample_rate:g} Hz and {inherited.window}."
             )
     signals = {}
 
@@ -136,6 +138,10 @@ def _window(corpus: Corpus, rate: float) -> int:
 def _usual_duration_s(corpus: Corpus) -> float:
     """A length that most recordings of every class reach."""
     return min(
-        float(np.quantile([i.duration_s for i in corpus.items if i.label == label], 0.25, method="higher"))
+        float(
+            np.quantile(
+                [i.duration_s for i in corpus.items if i.label == label], 0.25, method="higher"
+            )
+        )
         for label in corpus.labels
     )

@@ -30,7 +30,8 @@ class Recipe:
     weight_decay: float = 0.0
     label_smoothing: float = 0.0
     warmup_steps: int = 0
-    shift: bool = False  # cut windows at any sample, rather than end to end
+    max_gradient: float | None = None  # its norm is clipped to this
+    augment: bool = False  # cut windows at any sample, not end to end, and vary their spectra
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,10 @@ def _spectrogram(window: int) -> Spectrogram:
 
 
 def _scalogram(window: int) -> Scalogram:
-    """Log-spaced scales, from the top of the shared band to the longest wavelet that fits well."""
-    scales = np.geomspace(CGAU8_CENTRE / PASS_BAND, window / 16, _ROWS).round(4)
+    """Log-spaced scales: close together where structures ring, and wider apart below that."""
+    knee = max(32, window / 64)
+    fine = np.geomspace(CGAU8_CENTRE / PASS_BAND, knee, _ROWS - 4)
+    scales = np.concatenate([fine, np.geomspace(knee, max(2 * knee, window / 12), 5)[1:]]).round(4)
     return Scalogram(scales=tuple(scales.tolist()), precision=None, decibels=True)
 
 
@@ -63,28 +66,32 @@ _SMALL = Recipe(
     batch=32,
     epochs=15,
     patience=3,
-    final_epochs=8,
+    final_epochs=20,
     steps=(15, 50),
     weight_decay=0.05,
     label_smoothing=0.05,
     warmup_steps=15,
-    shift=True,
+    max_gradient=1.0,
+    augment=True,
 )
 
 
 def _small_vit(attention: str) -> Preset:
     options: dict[str, Any] = {"patch": 8, "width": 48, "depth": 3, "heads": 4, "mlp": 96}
-    network = Network(kind="SeReViT", options=options | {"attention": attention})
+    network = Network(
+        kind="SeReViT", options=options | {"attention": attention, "position_std": 0.5}
+    )
     return Preset(network, _SMALL, _spectrogram, (_ROWS, _COLUMNS))
 
 
 _SMALL_P2VIT: dict[str, Any] = {
-    "widths": [16, 32, 48, 64],
+    "widths": [32, 48, 64, 64],
     "depths": [1, 1, 1, 1],
-    "heads": [1, 2, 3, 4],
+    "heads": [1, 2, 2, 2],
     "expansions": [2, 2, 2, 2],
     "pool_ratios": [[2, 3, 4, 8], [2, 3, 4, 8], [1, 2], [1, 2]],
     "pre_norm": True,
+    "position_std": 0.3,
 }
 
 DEFAULT = "serevit"
@@ -94,7 +101,7 @@ PRESETS = {
     "revit": _small_vit("revit"),
     "p2vit": Preset(
         Network(kind="P2ViT", options=_SMALL_P2VIT),
-        replace(_SMALL, learning_rate=3e-3),
+        replace(_SMALL, learning_rate=3e-3, final_epochs=28),
         _scalogram,
         (_ROWS, _COLUMNS),
     ),

@@ -56,11 +56,13 @@ class Scalogram(Settings):
 
     def __call__(self, windows: Samples, sample_rate: float, width: int) -> Images:
         centred = windows - windows.mean(axis=-1, keepdims=True)
-        image = scalogram(centred, scales=self.scales, wavelet=self.wavelet, width=width, precision=self.precision)
+        image = scalogram(
+            centred, scales=self.scales, wavelet=self.wavelet, width=width, precision=self.precision
+        )
         return 20 * np.log10(image + np.float32(1e-15)) if self.decibels else image
 
     def frequencies_hz(self, sample_rate: float) -> NDArray[np.float64]:
-        return CGAU8_CENTRE * sample_rate / np.array(self.scales)
+        return np.array([CGAU8_CENTRE * sample_rate / scale for scale in self.scales])
 
 
 class Levels(Settings):
@@ -122,7 +124,9 @@ class Frontend(Settings):
             gains.append(gain or 1.0)
         return np.array(gains, np.float32)
 
-    def condition(self, signal: Signal, blocks: Iterable[Samples] | None = None) -> Iterator[Samples]:
+    def condition(
+        self, signal: Signal, blocks: Iterable[Samples] | None = None
+    ) -> Iterator[Samples]:
         """A signal (or these blocks of it) in this front end's units, rate and band."""
         sample_rate = signal.require_rate()
         if sample_rate < self.lowest_rate:
@@ -184,4 +188,4 @@ def _viridis() -> Images:
     """The colour table as ``(3, 256)``, scaled to [-1, 1]."""
     from matplotlib import colormaps
 
-    return (2 * colormaps["viridis"](np.arange(256))[:, :3].T - 1).astype(np.float32)
+    return np.array(2 * colormaps["viridis"](np.arange(256))[:, :3].T - 1, np.float32, order="C")

@@ -1,0 +1,120 @@
+"""Commands that look at data, list it and get it."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from judder.cli import options
+from judder.cli.output import complain, finish, note, say, show_json, show_table
+from judder.errors import UsageError
+
+
+def inspect(
+    data: options.Data,
+    sample_rate: options.SampleRate = None,
+    channel: options.Channel = None,
+    where: options.Where = None,
+    report: options.Report = None,
+    json: options.Json = False,
+) -> None:
+    """List channels, rates, units and lengths, and flag problems."""
+    from judder.data.inspection import inspect
+
+    options.check_report(report)
+    entries = options.entries(data, sample_rate, channel, where)
+    found = inspect(entries, previews=bool(report))
+    if json:
+        files = [file.to_dict() for file in found.files]
+        show_json([f | {"notes": f["notes"] + found.notes} if "notes" in f else f for f in files])
+    else:
+        rows = [
+            (
+                "" if index else file.entry.name,
+                each.name,
+                each.unit or "?",
+                f"{each.sample_rate:g}" if each.sample_rate else "?",
+                f"{each.samples:,}",
+                f"{each.samples / each.sample_rate:.4g}" if each.sample_rate else "?",
+                f"{each.mean:.3g}",
+                f"{each.rms:.3g}",
+            )
+            for file in found.files
+            for index, each in enumerate(file.channels)
+        ]
+        show_table(("file", "channel", "unit", "Hz", "samples", "seconds", "mean", "rms"), rows, 3)
+        for file in found.files:
+            for text in file.notes:
+                note(f"{file.entry.name}: {text}")
+    for text in found.notes:
+        note(text)
+    errors = [file.error for file in found.files if file.error]
+    for error in errors:
+        complain(error)
+    if report:
+        from judder.report import write_inspection
+
+        write_inspection(report, found)
+        note(f"Wrote {report}")
+    finish(errors)
+
+
+def manifest(
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="A folder of recordings.")],
+    pattern: Annotated[
+        str | None, Option(help="Take columns from file names, as in {label}_{rpm}.mat.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Where to write; by default, in the folder.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace a manifest that is there.")] = False,
+    sample_rate: options.SampleRate = None,
+    channel: options.Channel = None,
+    json: options.Json = False,
+) -> None:
+    """Draft a manifest to edit, and say what it lacks."""
+    from judder.data.draft import draft_manifest
+    from judder.data.manifest import write_manifest
+
+    path = out or folder / "manifest.csv"
+    if path.exists() and not force:
+        raise UsageError(f"{path} exists. Pass --force to replace it, or --out to write another.")
+    draft = draft_manifest(folder, pattern=pattern, sample_rate=sample_rate, channel=channel)
+    write_manifest(path, draft.rows)
+    _listed(path, len(draft.rows), draft.notes, draft.failures, json)
+
+
+def fetch(
+    name: Annotated[str, Argument(metavar="NAME", help="cwru, paderborn or phm2010.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="For the files and manifest; by default, a cache.")
+    ] = None,
+    copy: Annotated[
+        Path | None, Option("--from", metavar="DIR", help="Use a copy on disk, with no network.")
+    ] = None,
+    where: options.Where = None,
+    url: Annotated[str | None, Option(help="A mirror to download from.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Get a public data set, or take a copy on disk, and write its manifest."""
+    from judder.data.public import fetch, public_set
+
+    public = public_set(name)
+    note(f"Credit: {public.credit}.")
+    note(f"Licence: {public.licence}")
+    got = fetch(name, out, copy=copy, where=options.conditions(where), url=url)
+    _listed(got.manifest, got.recordings, got.notes, got.failures, json)
+
+
+def _listed(
+    path: Path, count: int, notes: list[str], failures: list[dict[str, str]], json: bool
+) -> None:
+    for text in notes:
+        note(text)
+    for failure in failures:
+        complain(failure["error"])
+    if json:
+        show_json({"manifest": str(path), "recordings": count, "notes": notes, "skipped": failures})
+    else:
+        say(f"Wrote {path}, listing {count} recording(s).")
+    finish(failures)

@@ -1,0 +1,172 @@
+"""Commands that train and score models."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from judder.cli import options
+from judder.cli.output import finish, note, say, show_json, show_table
+from judder.cli.prediction import show_answers
+
+if TYPE_CHECKING:
+    from judder.evaluation import Evaluation
+
+_PRESETS = "serevit (the default), p2vit, vit, revit, serevit-paper or p2vit-paper"
+
+
+def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="For its data, models and report.")] = Path(
+        "judder-demo"
+    ),
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Simulate machines, then train, evaluate, predict and write a report."""
+    from judder.demo import NOTICE, REPORT, run_demo
+
+    note(NOTICE)
+    outcomes = run_demo(out, seed=seed)
+    if json:
+        results = [outcome.evaluation.to_dict() for outcome in outcomes]
+        show_json({"simulated": True, "report": str(out / REPORT), "evaluations": results})
+        return
+    for outcome in outcomes:
+        say()
+        say(f"On simulated {outcome.model.stem}: {outcome.evaluation.verdict}")
+        say(outcome.evaluation.meaning)
+        say(f"$ judder predict {outcome.model} {outcome.prediction.file}")
+        show_answers([outcome.prediction.to_dict()])
+    say()
+    say(f"Open {out / REPORT} to see the evidence.")
+
+
+def train(
+    data: options.Data,
+    out: Annotated[Path, Option(metavar="MODEL.judder", help="The model file to write.")],
+    model: Annotated[str | None, Option(metavar="NAME", help=f"One of {_PRESETS}.")] = None,
+    from_model: Annotated[
+        Path | None, Option("--from", metavar="MODEL.judder", help="Fine-tune this model.")
+    ] = None,
+    sample_rate: options.SampleRate = None,
+    channel: options.Channel = None,
+    where: options.Where = None,
+    stages: options.Stages = None,
+    wear_rule: options.WearRule = "mean",
+    epochs: options.Epochs = None,
+    window: options.Window = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Train a model, or fine-tune one. If it is interrupted, repeat it to resume."""
+    from judder.training import train
+
+    card = train(
+        options.dataset(data, sample_rate, channel, where),
+        out,
+        model=model,
+        from_model=from_model,
+        stages=options.wear_limits(stages),
+        wear_rule=wear_rule,  # type: ignore[arg-type]
+        epochs=epochs,
+        window=window,
+        seed=seed,
+    ).card
+    if json:
+        described = card.model_dump(mode="json", exclude={"provenance": {"fingerprints"}})
+        show_json({"file": str(out), **described})
+    else:
+        frontend, validation = card.frontend, card.validation
+        say(
+            f"Wrote {out}: {card.preset}, for {', '.join(card.labels)}. It learned from "
+            f"{card.provenance.recordings} recordings, in windows of {frontend.window} samples at "
+            f"{frontend.sample_rate:g} Hz."
+        )
+        if validation:
+            say(f"Validation: {validation.window_accuracy:.0%} of windows right.")
+            say(validation.meaning)
+            say("That figure chose when to stop, so it is optimistic. Quote judder evaluate's.")
+        else:
+            say("There was too little data to hold any out, so it has no score.")
+    finish(card.skipped)
+
+
+def evaluate(
+    data: options.Data,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"One of {_PRESETS}. Repeat it to compare.")
+    ] = None,
+    from_model: Annotated[
+        Path | None, Option("--from", metavar="MODEL.judder", help="Score this trained model.")
+    ] = None,
+    group_by: Annotated[
+        str | None, Option(metavar="COL", help="The column to hold out by; by default, asset.")
+    ] = None,
+    folds: Annotated[int, Option(metavar="N", help="The most folds.")] = 5,
+    snr_db: Annotated[
+        float | None, Option("--snr-db", "--snr", metavar="DB", help="Add noise at this SNR.")
+    ] = None,
+    report: options.Report = None,
+    sample_rate: options.SampleRate = None,
+    channel: options.Channel = None,
+    where: options.Where = None,
+    stages: options.Stages = None,
+    wear_rule: options.WearRule = "mean",
+    epochs: options.Epochs = None,
+    window: options.Window = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Cross-validate models by asset, or score a trained one."""
+    from judder.evaluation import compare
+
+    options.check_report(report)
+    results = compare(
+        options.dataset(data, sample_rate, channel, where),
+        model or [],
+        from_model=from_model,
+        group_by=group_by,
+        folds=folds,
+        snr_db=snr_db,
+        stages=options.wear_limits(stages),
+        wear_rule=wear_rule,  # type: ignore[arg-type]
+        epochs=epochs,
+        window=window,
+        seed=seed,
+        examples=bool(report),
+    )
+    if json:
+        show_json([result.to_dict() for result in results])
+    else:
+        for result in results:
+            _show(result)
+    if report:
+        from judder.report import write_evaluation
+
+        write_evaluation(report, results)
+        note(f"Wrote {report}")
+    finish(results[0].skipped)
+
+
+def _show(result: "Evaluation") -> None:
+    windows, scores = result.windows, result.recordings
+    say()
+    say(result.verdict)
+    say(result.meaning)
+    say(f"Method: {result.method}. Split: {result.split}.")
+    say(
+        f"Windows right: {windows.accuracy:.1%} of {windows.count:,} "
+        f"({windows.interval[0]:.0%} to {windows.interval[1]:.0%})."
+    )
+    say()
+    rows = [
+        (
+            label,
+            *(f"{value:.2f}" for value in (each.precision, each.recall, each.specificity, each.f1)),
+            "|          ",
+            *map(str, answers),
+        )
+        for (label, each), answers in zip(scores.classes.items(), scores.confusion, strict=True)
+    ]
+    header = ("true", "precision", "recall", "specificity", "F1", "| answered:", *result.labels)
+    show_table(header, rows, 1)

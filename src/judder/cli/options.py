@@ -1,0 +1,107 @@
+"""Options that several commands share, so that they are spelled and explained once."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from judder.errors import DataError, UsageError
+
+if TYPE_CHECKING:
+    from judder.data import Dataset, Entry
+
+Data = Annotated[
+    list[Path],
+    Argument(metavar="DATA...", help="Recordings, manifests or folders.", readable=False),
+]
+SampleRate = Annotated[
+    float | None, Option(metavar="HZ", help="The sample rate. It wins over a file's own.")
+]
+Channel = Annotated[
+    list[str] | None, Option(metavar="NAME", help="A channel to use. Repeat it for several.")
+]
+Where = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COL=VALUE[,VALUE]",
+        help="Keep these rows only; an empty value matches empty cells. Repeatable.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON alone on standard output.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Write a report, as one offline page.")
+]
+Stages = Annotated[
+    str | None,
+    Option(metavar="em|UM,UM", help="Label cuts from measured wear: by EM, or by these limits."),
+]
+WearRule = Annotated[
+    str, Option(metavar="mean|worst", help="Which wear of a tool's flutes --stages goes by.")
+]
+Epochs = Annotated[int | None, Option(metavar="N", help="The most epochs before training stops.")]
+Window = Annotated[
+    int | None, Option(metavar="SAMPLES", help="A window's length; by default, several turns.")
+]
+
+
+def conditions(where: Sequence[str] | None) -> dict[str, list[str]]:
+    wanted: dict[str, list[str]] = {}
+    for condition in where or ():
+        column, equals, values = condition.partition("=")
+        if not column or not equals:
+            raise UsageError(f"--where takes COL=VALUE[,VALUE], not {condition!r}.")
+        if column in wanted:
+            raise UsageError(f"--where names {column} twice. List its values once: {column}=A,B")
+        wanted[column] = values.split(",")
+    return wanted
+
+
+def dataset(
+    data: Path | Sequence[Path],
+    sample_rate: float | None,
+    channel: Sequence[str] | None,
+    where: Sequence[str] | None,
+) -> "Dataset":
+    from judder.data import Dataset
+
+    wanted = conditions(where)
+    found = Dataset(data)
+    chosen = found.where(**wanted) if wanted else found
+    return Dataset(chosen, sample_rate=sample_rate, channel=channel)
+
+
+def entries(
+    data: Sequence[Path],
+    sample_rate: float | None,
+    channel: Sequence[str] | None,
+    where: Sequence[str] | None,
+) -> "list[Entry]":
+    """As `dataset`, but a bad manifest or an empty folder fails alone, in its place in the list."""
+    from judder.data import Entry
+
+    found: list[Entry] = []
+    for path in data:
+        try:
+            found += dataset(path, sample_rate, channel, where)
+        except DataError as error:
+            found.append(Entry(path, error=str(error)))
+    return found
+
+
+def wear_limits(stages: str | None) -> Any:
+    if stages is None or stages.lower() == "em":
+        return stages and "em"
+    try:
+        return [float(limit) for limit in stages.split(",")]
+    except ValueError:
+        raise UsageError(f"--stages takes em, or limits such as 200,450; not {stages!r}.") from None
+
+
+def check_report(path: Path | None) -> None:
+    """Fail before the work if the report could not be written, or would replace someone's data."""
+    from judder.files import writable
+
+    if path and writable(path).exists() and path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{path} exists and is not an HTML file. Write the report elsewhere.")

@@ -1,0 +1,106 @@
+"""`judder manifest`: a first manifest for a folder, and what it still lacks."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from judder.data.folder import label_of, recordings_in
+from judder.data.manifest import column_name, is_manifest
+from judder.errors import DataError, UsageError, listing
+from judder.io import open_source
+
+_MAX_FIELDS = 12
+
+
+@dataclass(frozen=True)
+class Draft:
+    rows: list[dict[str, object]]
+    notes: list[str]
+    failures: list[dict[str, str]]  # each a file that is left out, and its error
+
+
+def draft_manifest(
+    folder: Path,
+    *,
+    pattern: str | None = None,
+    sample_rate: float | None = None,
+    channel: list[str] | None = None,
+) -> Draft:
+    """A row for each readable recording. Labels are subfolders' names, unless the pattern has them.
+
+    Args:
+        pattern: Matched against the end of each path, as in ``{asset}/{label}_{rpm}.mat``.
+            ``*`` matches anything, and the suffix may be left off.
+    """
+    if not folder.is_dir():
+        raise DataError(f"{folder} is not a folder.")
+    matcher, columns = _compile(pattern) if pattern else (None, [])
+    rows, failures = [], []
+    wanting: dict[str, list[str]] = {need: [] for need in _NEEDS}
+    for path in recordings_in(folder):
+        if is_manifest(path):
+            continue
+        name = path.relative_to(folder).as_posix()
+        row: dict[str, object] = {"file": path, "label": label_of(path, folder), "asset": ""}
+        row |= {"sample_rate": sample_rate, "channel": ";".join(channel or ())}
+        if matcher:
+            match = matcher.search(name.removesuffix(path.suffix)) or matcher.search(name)
+            row |= dict(zip(columns, match.groups(), strict=True)) if match else {}
+            wanting["pattern"] += [] if match else [name]
+        try:
+            source = open_source(path)
+            rates = {each.sample_rate for each in source.channels if not each.spare}
+            if channel:
+                rates = {source.select(channel).sample_rate}
+        except DataError as error:
+            failures.append({"file": str(path), "error": str(error)})
+            continue
+        # A rate that the file holds is not copied: it would go stale if the file were replaced.
+        lacks = {
+            "label": not row["label"],
+            "asset": not row["asset"],
+            "sample_rate": None in rates and not row["sample_rate"],
+            "channel": len(rates) > 1,
+        }
+        for need in filter(lacks.__getitem__, lacks):
+            wanting[need].append(name)
+        rows.append(row)
+    if not rows:
+        raise DataError(failures[0]["error"] if failures else f"{folder} holds no recordings.")
+    if len(wanting["pattern"]) >= len(rows) + len(failures):
+        raise UsageError(f"The pattern {pattern} fits no file, such as {wanting['pattern'][0]}.")
+    notes = [
+        _NEEDS[need].format(f"{len(names)} of {len(rows)} files ({listing(names, 3)})")
+        for need, names in wanting.items()
+        if names
+    ]
+    return Draft(rows, notes, failures)
+
+
+_NEEDS = {
+    "pattern": "The pattern does not fit {}.",
+    "label": "label is missing for {}. Training leaves those out.",
+    "sample_rate": "sample_rate is missing for {}, which hold no rate of their own.",
+    "channel": "channel is missing for {}, whose channels have different rates.",
+    "asset": (
+        "asset is missing for {}. Name the physical bearing or tool: without that, no score shows "
+        "how a model does on the next one."
+    ),
+}
+
+
+def _compile(pattern: str) -> tuple[re.Pattern[str], list[str]]:
+    pieces = re.split(r"\{([^{}]*)\}", pattern.replace("\\", "/"))
+    columns = [column_name(name) for name in pieces[1::2]]
+    fields = len(columns) + pattern.count("*")
+    if not columns or fields > _MAX_FIELDS or len(set(columns) - {"", "file"}) < len(columns):
+        raise UsageError(
+            f"A pattern needs 1 to {_MAX_FIELDS} fields with different names, as in "
+            f"{{label}}_{{rpm}}.mat; {pattern} will not do."
+        )
+    literals = [re.escape(piece).replace(r"\*", "[^/]*?") for piece in pieces[::2]]
+    # A field of numbers takes only a number, so `inner_race_1800` fits `{label}_{rpm}`.
+    numeric = ("rpm", "sample_rate", "wear_um")
+    groups = [r"(\d+(?:\.\d+)?)" if column in numeric else "([^/]+?)" for column in columns]
+    body = "".join(part for pair in zip(literals, [*groups, ""], strict=True) for part in pair)
+    return re.compile(f"(?:^|/){body}$", re.IGNORECASE), columns

@@ -1,0 +1,71 @@
+"""Windows that a model was scored on, with where it looked. Looking inside needs PyTorch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from judder.data.corpus import Part
+from judder.errors import can_train
+from judder.model import Model
+from judder.recording import Samples
+from judder.transforms import Frontend
+from judder.transforms.resampling import windowed
+
+MOST = 6
+_CHOICE_WINDOWS = 64
+
+
+@dataclass(frozen=True)
+class Example:
+    true: str
+    label: str  # the model's answer for this window
+    maps: Samples  # (channels, height, width), before scaling
+    attention: Samples | None  # each patch's share
+
+
+def examples(model: Model, parts: Sequence[Part]) -> list[Example]:
+    """The middle window of each part."""
+    frontend = model.card.frontend
+    windows = np.array([_middle(frontend, part) for part in parts])
+    attention: Sequence[Samples | None] = [None] * len(parts)
+    if can_train():
+        import torch
+
+        from judder.training.export import restore
+
+        images = torch.from_numpy(frontend.images(windows)[:: frontend.views])
+        with torch.no_grad():
+            attention = list(restore(model).attention_map(images).numpy())
+    answers = model.predict_windows(windows).argmax(axis=1)
+    return [
+        Example(part.item.label, model.labels[answer], maps, shares)
+        for part, answer, maps, shares in zip(
+            parts, answers, frontend.maps(windows), attention, strict=True
+        )
+    ]
+
+
+def head_shares(model: Model, parts: Sequence[Part]) -> list[list[float]] | None:
+    """For each block of a SeReViT, how often each head is selected on these parts."""
+    if model.card.network.kind != "SeReViT" or not can_train():
+        return None
+    import torch
+
+    from judder.training.export import restore
+
+    frontend = model.card.frontend
+    windows = [_middle(frontend, part) for part in parts[:: -(-len(parts) // _CHOICE_WINDOWS)]]
+    images = torch.from_numpy(frontend.images(np.array(windows)))
+    with torch.no_grad():
+        chosen = restore(model).head_choices(images)  # type: ignore[operator]
+    return None if chosen is None else list(chosen.mean(0).tolist())
+
+
+def _middle(frontend: Frontend, part: Part) -> Samples:
+    span = 3.1 * frontend.window / frontend.sample_rate / part.item.duration_s
+    margin = max(part.stop - part.start - span, 0) / 2
+    signal = Part(part.item, part.start + margin, part.stop - margin).signal()
+    windows = np.concatenate(list(windowed(frontend.condition(signal), frontend.window, 4)))
+    middle: Samples = windows[len(windows) // 2]
+    return middle
