@@ -180,3 +180,12 @@ def test_the_demo_replaces_nothing_but_its_own_files(cli, tmp_path):
     (tmp_path / "report.html").write_text("mine")
     assert cli("demo", "--out", tmp_path).status == 2
     assert (tmp_path / "report.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize("page", ["models.md", "papers.md"])
+def test_the_docs_python_examples_run(page, tmp_path, monkeypatch):
+    text = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    exec(example, names := {})
+    assert names.keys() & {"model", "logits"}

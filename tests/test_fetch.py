@@ -2,10 +2,12 @@
 
 import hashlib
 import io
+import os
 import struct
 import threading
 import zlib
 from collections import Counter
+from ctypes.util import find_library
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
@@ -153,7 +155,8 @@ def rar(members):
 def test_paderborn_is_unpacked_and_listed_without_its_corrupt_file(
     cli, server, tmp_path, monkeypatch
 ):
-    pytest.importorskip("libarchive", exc_type=Exception, reason="needs the system's libarchive")
+    if not (find_library("archive") or os.environ.get("CI")):
+        pytest.skip("needs the system library libarchive")
     stems = ["N09_M07_F10_KA08_1", "N15_M01_F10_KA08_10"]
     members = {f"KA08\\{stem}.mat": paderborn_file(stem) for stem in stems}
     members |= {

@@ -24,7 +24,8 @@ REPORT = "report.html"
 
 _MARK = "SIMULATED.txt"
 _RIGS, _NEW_RIGS = 30, 5  # of each condition: in all, and kept for testing
-_TOOLS, _NEW_TOOLS, _CUTS = 8, 3, 12
+_TOOLS, _NEW_TOOLS, _CUTS = 16, 8, 8
+_EPOCHS = 10
 _WEAR_LIMITS_UM = (85, 135)
 
 Simulated = Iterator[tuple[str, Recording, dict[str, object]]]
@@ -52,7 +53,9 @@ def run_demo(out: Path, *, seed: int = 0, progress: bool = True) -> list[Outcome
     ]:
         data, path = _save(out / name, simulated), out / f"{name}.judder"
         known, new = data.where(set="train"), data.where(set="test")
-        model = train(known, path, model=preset, stages=stages, seed=seed, progress=progress)
+        model = train(
+            known, path, model=preset, stages=stages, epochs=_EPOCHS, seed=seed, progress=progress
+        )
         evaluation = evaluate(new, from_model=model, progress=False)
         outcomes.append(Outcome(evaluation, model.predict(new.entries[-1]), path))
     write_evaluation(out / REPORT, [outcome.evaluation for outcome in outcomes], banner=NOTICE)

@@ -96,7 +96,7 @@ def fetch(
     url: Annotated[str | None, Option(help="A mirror to download from.")] = None,
     json: options.Json = False,
 ) -> None:
-    """Get a public data set, or take a copy on disk, and write its manifest."""
+    """Get a public data set, and write its manifest."""
     from judder.data.public import fetch, public_set
 
     public = public_set(name)

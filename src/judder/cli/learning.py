@@ -22,7 +22,7 @@ def demo(
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
-    """Simulate machines, then train, evaluate, predict and write a report."""
+    """Train, evaluate and predict on simulated machines."""
     from judder.demo import NOTICE, REPORT, run_demo
 
     note(NOTICE)

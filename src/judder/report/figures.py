@@ -132,7 +132,7 @@ def curves(result: Evaluation) -> str:
 def channels(previews: Sequence[Preview]) -> str:
     height = 1.5 * len(previews) + 0.35
     figure = Figure((9.6, height))
-    margins = {"left": 0.08, "right": 0.99, "bottom": 0.45 / height, "top": 1 - 0.25 / height}
+    margins = {"left": 0.08, "right": 0.97, "bottom": 0.45 / height, "top": 1 - 0.25 / height}
     grid = figure.subplots(len(previews), 2, squeeze=False, gridspec_kw=margins | {"hspace": 0.6})
     for (waveform, spectrum), each in zip(grid, previews, strict=True):
         outline = np.column_stack([each.low, each.high]).ravel()

@@ -31,3 +31,15 @@ def repeatable(device: torch.device) -> Iterator[None]:
     finally:
         if device.type == "cuda":
             torch.use_deterministic_algorithms(before, warn_only=lenient)
+
+
+@contextmanager
+def sharing_cores(net: torch.nn.Module) -> Iterator[None]:
+    """A small network leaves half the cores to the front end, which costs as much as it does."""
+    threads = torch.get_num_threads()
+    if sum(each.numel() for each in net.parameters()) < 1_000_000:
+        torch.set_num_threads(max(threads // 2, 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -2,6 +2,10 @@
 
 import logging
 import math
+import os
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -14,15 +18,17 @@ from torch.nn.functional import cross_entropy
 from judder.errors import ModelError
 from judder.model.card import Epoch
 from judder.progress import Update
+from judder.recording import Samples
 from judder.training.augment import augment
 from judder.training.checkpoint import Checkpoint
-from judder.training.device import best_device, has_bf16, repeatable
+from judder.training.device import best_device, has_bf16, repeatable, sharing_cores
 from judder.training.presets import Recipe
 from judder.training.sampler import Sampler
 from judder.transforms import Frontend
 
 log = logging.getLogger(__name__)
 
+_WORKERS = min(os.cpu_count() or 1, 8)
 _VALIDATION_WINDOWS = 256
 _MIN_GAIN = 0.002  # in validation loss, for an epoch to count as better
 
@@ -52,7 +58,7 @@ class Trainer:
         self._optimizer = self._new_optimizer()
         self._best: dict[str, Tensor] = {}
         state = self._resume()
-        with repeatable(self.device):
+        with repeatable(self.device), sharing_cores(self.net):
             while state.searched is None:
                 self._search(state, train, held_out)
                 self._save(state)
@@ -90,14 +96,14 @@ class Trainer:
         total = (state.searched or recipe.epochs) + recipe.final_epochs
         losses, accuracies = [], []
         self.net.train()
-        for step in range(steps):
+        for step, batch in enumerate(self._batches(sampler, rng, steps, varied=recipe.augment)):
             in_phase = (number - (state.searched or 0)) * steps + step
             scale = min(1, (in_phase + 1) / max(recipe.warmup_steps, 1))
             if state.searched:
                 scale *= 1 - in_phase / (recipe.final_epochs * steps)
             for group in self._optimizer.param_groups:
                 group["lr"] = recipe.learning_rate * scale
-            loss, accuracy = self._loss(sampler, rng)
+            loss, accuracy = self._loss(*batch)
             self._optimizer.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
             if recipe.max_gradient:
@@ -118,19 +124,37 @@ class Trainer:
         batches = math.ceil(min(_VALIDATION_WINDOWS, 2 * sampler.windows) / self._windows_per_batch)
         self.net.eval()
         with torch.no_grad():
-            results = [self._loss(sampler, rng) for _ in range(batches)]
+            results = [
+                self._loss(*batch) for batch in self._batches(sampler, rng, batches, varied=False)
+            ]
         return fmean(loss.item() for loss, _ in results), fmean(right for _, right in results)
 
     @property
     def _windows_per_batch(self) -> int:
         return max(self.recipe.batch // self.frontend.views, 1)
 
-    def _loss(self, sampler: Sampler, rng: np.random.Generator) -> tuple[Tensor, float]:
-        windows, classes = sampler.draw(self._windows_per_batch, rng)
-        if self.recipe.augment and self.net.training:
-            windows = augment(windows, rng)
-        images = torch.from_numpy(self.frontend.images(windows)).to(self.device)
-        targets = torch.from_numpy(classes.repeat(self.frontend.views)).to(self.device)
+    def _batches(
+        self, sampler: Sampler, rng: np.random.Generator, count: int, *, varied: bool
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """Images and targets, made in other threads while the network takes earlier ones."""
+
+        def images(windows: Samples, own_rng: np.random.Generator) -> Tensor:
+            varied_windows = augment(windows, own_rng) if varied else windows
+            return torch.from_numpy(self.frontend.images(varied_windows))
+
+        coming: deque[tuple[Future[Tensor], Tensor]] = deque()
+        with ThreadPoolExecutor(_WORKERS) as pool:
+            for own_rng in rng.spawn(count):
+                windows, classes = sampler.draw(self._windows_per_batch, own_rng)
+                targets = torch.from_numpy(classes.repeat(self.frontend.views))
+                coming.append((pool.submit(images, windows, own_rng), targets))
+                if len(coming) > _WORKERS:
+                    made, targets = coming.popleft()
+                    yield made.result(), targets
+            yield from ((made.result(), targets) for made, targets in coming)
+
+    def _loss(self, images: Tensor, targets: Tensor) -> tuple[Tensor, float]:
+        images, targets = images.to(self.device), targets.to(self.device)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bf16):
             logits = self.net(images)
         loss = cross_entropy(logits.float(), targets, label_smoothing=self.recipe.label_smoothing)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from judder.errors import UsageError
-from judder.transforms.wavelet import BAND, REACH, kernel
+from judder.transforms.wavelet import REACH, band, kernel
 
 Spectra = NDArray[np.complex64]
 
@@ -58,12 +58,12 @@ def scalogram(
         raise UsageError("scalogram needs scales of 1 or more, and a width of 1 or more.")
     bank = _bank(flat.shape[1], listed, wavelet, width, precision)
     result = np.empty((len(flat), len(listed), width), np.float32)
-    step = max(_CHUNK_VALUES // max(band.filters.size for band in bank.bands), 1)
+    step = max(_CHUNK_VALUES // max(each.filters.size for each in bank.bands), 1)
     for start in range(0, len(flat), step):
         spectra = fft.fft(flat[start : start + step], bank.size)
         images = result[start : start + step]
-        for band in bank.bands:
-            images[:, band.rows] = band.apply(spectra)
+        for each in bank.bands:
+            images[:, each.rows] = each.apply(spectra)
         if precision:
             for spectrum, image in zip(spectra, images, strict=True):
                 bank.add_leaks(spectrum, image)
@@ -106,8 +106,8 @@ class _Bank:
         redo = order[np.cumsum(errors[order]) > _LEAK_TOLERANCE**2 * inside.sum()]
         for start in range(0, len(redo), 8):
             rows = redo[start : start + 8]
-            band = _Band(rows, np.arange(self.size), self.filters[rows].T.copy(), self.pooling)
-            image[rows] = band.apply(spectrum[None])[0]
+            whole = _Band(rows, np.arange(self.size), self.filters[rows].T.copy(), self.pooling)
+            image[rows] = whole.apply(spectrum[None])[0]
 
 
 @lru_cache(maxsize=4)
@@ -120,21 +120,24 @@ def _bank(
     size = _LEAK_GROUP * int(fft.next_fast_len(math.ceil(padded / _LEAK_GROUP), real=True))
     quick = sorted(factor << shift for factor in (4, 5, 6) for shift in range(size.bit_length()))
 
-    def inverse_length(row: int) -> int:
-        band = size * (BAND[1] - BAND[0]) / (2 * math.pi * scales[row])
+    def inverse(row: int) -> tuple[int, int]:
+        """The length of a scale's inverse FFT, and its first bin."""
+        low, high = band(wavelet, scales[row], length / width)
+        bins = size * (high - low) / (2 * math.pi * scales[row])
         # Interpolation errors average out over a span that holds several samples. Where it
         # would hold few, sample finer than the band needs.
-        needed = max(band, min(2.5 * band, 1.5 * width * size / length), 16)
-        return min([size, *(each for each in quick if each >= needed)])
+        needed = max(bins, min(2.5 * bins, 1.5 * width * size / length), 16)
+        count = min([size, *(each for each in quick if each >= needed)])
+        return count, round(count * low / (high - low))
 
     filters = np.empty((len(scales), size), np.complex64)
     for row, scale in enumerate(scales):
         filters[row] = fft.fft(kernel(wavelet, scale, size, precision)) / size
     outside = np.square(np.abs(filters)) * np.float32(size / length)
     bands = []
-    for count, group in groupby(sorted(range(len(scales)), key=inverse_length), inverse_length):
+    for (count, first), group in groupby(sorted(range(len(scales)), key=inverse), inverse):
         rows = np.array(list(group))
-        bins = (np.arange(count) + round(count * BAND[0] / (BAND[1] - BAND[0]))) % size
+        bins = (np.arange(count) + first) % size
         pooling = _pooling(length, width, size, count)
         bands.append(_Band(rows, bins, filters[np.ix_(rows, bins)].T.copy(), pooling))
         outside[np.ix_(rows, bins)] = 0

@@ -12,8 +12,16 @@ from judder.errors import UsageError
 
 CGAU8_CENTRE = 0.7  # cycles for each sample, at scale 1
 REACH = 4.2  # in the wavelet's own time: past this, too little of it is left to matter
-BAND = (-10.0, 6.5)  # in radians for each unit of that time: it holds the filter's energy
 _SUPPORT = 5.0
+
+
+def band(wavelet: str, scale: float, span: float) -> tuple[float, float]:
+    """The frequencies that a filter needs, in radians for each unit of the wavelet's time.
+
+    cgau8 has a side lobe of 2%, on the other side of zero. Its beat with the main lobe averages
+    out of any span of several scales, so there the main lobe is enough.
+    """
+    return (-9.0, 0.0) if wavelet == "cgau8" and span >= 2 * scale else (-10.0, 6.5)
 
 
 def kernel(wavelet: str, scale: float, size: int, precision: int | None) -> NDArray[np.complex128]:
