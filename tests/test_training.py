@@ -29,9 +29,9 @@ def test_every_preset_learns_exports_and_reloads(name, tmp_path, monkeypatch):
     if preset.paper_window:
         thin = {"width": 16, "depth": 2, "mlp": 16}
         if preset.network.kind == "P2ViT":
-            thin, window = {"widths": [8] * 4, "depths": [1] * 4, "heads": [1] * 4}, 500
-        network = Network(kind=preset.network.kind, options=thin | {"position_std": 1.0})
-        recipe = replace(preset.recipe, learning_rate=3e-3, batch=8, steps=(20, 20))
+            thin, window = {"widths": [16] * 4, "depths": [1] * 4, "heads": [1] * 4}, 500
+        network = Network(kind=preset.network.kind, options=thin | {"position_std": 0.3})
+        recipe = replace(preset.recipe, learning_rate=3e-3, batch=8, steps=(60, 60))
         monkeypatch.setitem(PRESETS, name, replace(preset, network=network, recipe=recipe))
 
     def stereo(seed):
@@ -150,7 +150,7 @@ def test_the_wear_rule_and_limits_are_stored_and_used_again():
 @pytest.mark.parametrize("name", ["serevit", "p2vit"])
 def test_training_in_bfloat16_learns(name, monkeypatch):
     monkeypatch.setattr(loop, "has_bf16", lambda _: True)
-    quick = replace(PRESETS[name].recipe, batch=8, steps=(10, 10))
+    quick = replace(PRESETS[name].recipe, batch=16, steps=(20, 20))
     monkeypatch.setitem(PRESETS, name, replace(PRESETS[name], recipe=quick))
     assert answers(train(tones(), model=name), tones(assets=1, seed=1)) == ["healthy", "inner"]
 

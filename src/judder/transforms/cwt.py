@@ -20,7 +20,7 @@ from judder.transforms.wavelet import REACH, band, kernel
 Spectra = NDArray[np.complex64]
 
 _CHUNK_VALUES = 1 << 16
-_LEAK_TOLERANCE = 0.003
+_LEAK_TOLERANCE = 0.005
 _LEAK_GROUP = 8  # bins that share one entry of the table of leaks
 
 
@@ -100,8 +100,10 @@ class _Bank:
     def add_leaks(self, spectrum: Spectra, image: NDArray[np.float32]) -> None:
         """Redo at full length the scales where what lies outside their band changes the image."""
         power = np.square(np.abs(spectrum)).reshape(-1, _LEAK_GROUP).sum(axis=1)
-        inside = np.einsum("st,st->s", image, image) / image.shape[1]
-        errors = np.square(np.sqrt(inside + np.einsum("sf,f->s", self.leaks, power)) - inside**0.5)
+        # A leak adds its power to each pixel's. That predicts the error of leaving it out.
+        inside = np.square(image)
+        change = np.sqrt(inside + np.einsum("sf,f->s", self.leaks, power)[:, None]) - image
+        errors = np.einsum("st,st->s", change, change)
         order = np.argsort(errors)
         redo = order[np.cumsum(errors[order]) > _LEAK_TOLERANCE**2 * inside.sum()]
         for start in range(0, len(redo), 8):
