@@ -63,6 +63,7 @@ def test_each_bad_input_fails_alone_and_in_its_place(cli, model_file, tmp_path):
         ("train DATA --out DATA/manifest.csv", 2, "not a .judder file"),
         ("train DATA --out DATA", 2, "is a folder"),
         ("train DATA --out m.judder --where label", 2, "COL=VALUE"),
+        ("train DATA --out m.judder --wear-rule worst", 2, "needs --stages"),
         ("evaluate DATA --group-by load", 2, "no column 'load'"),
         ("evaluate DATA --group-by label", 2, "label"),
         ("evaluate DATA --from MODEL --model vit", 2, "as it is"),

@@ -113,3 +113,13 @@ def test_the_report_is_offline_starts_with_the_verdict_and_keeps_text_as_text(tm
     assert names[1] in images[0]
     assert "<script>" not in images[0]
     assert np.sum(result.head_shares, axis=1) == pytest.approx([1, 1, 1])
+
+
+def test_a_class_that_is_never_scored_is_named_and_a_flat_stretch_is_scored():
+    flat = Recording(np.append(tone("inner", 5), np.zeros(4000)), RATE)
+    data = [tones(["healthy"]), Dataset.from_recordings([flat], label=["inner"])]
+    data.append(tones(["outer"], assets=1, seconds=0.2))
+    result = judder.evaluate(data, folds=2, epochs=1, progress=False)
+    assert (result.recordings.classes["inner"].support, result.convincing) == (2, False)
+    assert "says nothing of outer" in result.meaning
+    assert "by asset, except for inner" in result.method

@@ -41,7 +41,7 @@ def test_any_way_of_saving_gives_the_same_data_set(seed, tmp_path):
 
     separator = pick(",", ";", "\t")
     header = [pick(n, n.upper(), f" {n.replace('_', ' ').title()} ") for n in HEADER]
-    header[3] = pick(header[3], "Sample Rate (Hz)")
+    header[3] = pick(header[3], "Sample Rate (Hz)", "fs")
     rows = [list(row) for row in ROWS]
     rows[0][1] = pick("inner", "Inner ", " INNER")
     for row in rows:
@@ -52,7 +52,7 @@ def test_any_way_of_saving_gives_the_same_data_set(seed, tmp_path):
     table = [[row[index] for index in order] + extra for row in [header, *rows]]
     table.insert(rng.integers(5), pick([], [""] * 7))
     table = pick([], [["Trial of 3 March, file list"], []], [[f"sep={separator}"]]) + table
-    path = tmp_path / pick("manifest.csv", "list.txt", "list.xlsx")
+    path = tmp_path / pick("manifest.csv", "list.txt", "manifest.xlsx")
     if path.suffix == ".xlsx":
         book = openpyxl.Workbook()
         for row in table:
@@ -62,7 +62,7 @@ def test_any_way_of_saving_gives_the_same_data_set(seed, tmp_path):
         encoding = pick("utf-8", "utf-8-sig", "utf-16", "cp1252")
         saved(path, table, separator, pick("\n", "\r\n", "\r"), encoding)
     assert facts(Dataset(path)) == facts(Dataset(saved(tmp_path / "clean.csv", [HEADER, *ROWS])))
-    assert len(Dataset(path).where(load=0.5)) == 1
+    assert len(Dataset(path.parent if path.stem == "manifest" else path).where(load=0.5)) == 1
 
 
 @pytest.mark.parametrize(
@@ -75,6 +75,8 @@ def test_any_way_of_saving_gives_the_same_data_set(seed, tmp_path):
         ("file,label\n\n,inner", "line 3 names no file"),
         ("file,label,Label\na,b,c", "two columns named label"),
         ("name,label\na,b", "no column headed 'file'"),
+        ('file,label\na.csv,"x\nb.csv,y', "quote"),
+        ("file,Sample Rate (ms)\na.csv,1", "is in 'ms'"),
         ("file,label\n", "lists no recordings"),
     ],
 )

@@ -140,3 +140,9 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         model.save(tmp_path / "m.judder")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_overload_marker_is_refused_rather_than_answered(model):
+    with pytest.raises(JudderError, match="overload"):
+        model.predict(np.append(INNER, [9.9e37] * 10), sample_rate=RATE)

@@ -262,3 +262,17 @@ def test_time_stamps_in_parquet_and_excel_give_the_rate(tmp_path):
 def test_a_recording_checks_what_it_is_given(arguments, message):
     with pytest.raises(JudderError, match=message):
         judder.Recording(*arguments)
+
+
+def test_a_tdms_time_channel_times_only_channels_of_its_length(tmp_path):
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        time, fast = np.arange(60) / 100, {"wf_increment": 0.001}
+        channels = [("Time", time, {}), ("slow", X[:60], {}), ("fast", Y, fast)]
+        writer.write_segment([ChannelObject("g", *each) for each in channels])
+    rates = [read(tmp_path / "a.tdms", channel=name).sample_rate for name in ("slow", "fast")]
+    assert rates == [100, 1000]
+
+
+def test_a_setting_and_a_time_vector_that_disagree_give_no_rate(tmp_path):
+    found = read(save_mat(tmp_path / "a.mat", {"x": X, "t": np.arange(600.0), "fs": 1000}))
+    assert (found.sample_rate, "neither is used" in found.notes[0]) == (None, True)

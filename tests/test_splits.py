@@ -9,6 +9,7 @@ from judder.data.corpus import Corpus, Part
 from judder.data.splits import Exposure, cross_validation, explain, validation
 from judder.data.store import Store
 from judder.quality import Profile
+from judder.transforms import resample
 from support import RATE, tone, tones
 
 
@@ -125,7 +126,7 @@ def test_channels_are_matched_by_name_across_files(gather):
 def test_noise_is_added_at_the_snr_asked_for(gather):
     corpus = gather(tones(seconds=10))
     clean = corpus.items[0].signal.read().samples
-    corpus.add_noise(10, seed=0)
+    corpus.add_noise(10, RATE, seed=0)
     added = corpus.items[0].signal.read().samples - clean
     assert 10 * np.log10(clean.var() / added.var()) == pytest.approx(10, abs=0.2)
 
@@ -161,6 +162,7 @@ def test_a_profile_matches_numpy_however_it_is_fed(seed):
         (np.clip(tone("inner", 0), -0.8, 0.8), "clipped"),
         (np.clip(2 * np.sin(np.arange(4000) * np.pi / 10), -1, 1), "clipped"),
         (np.minimum(noise(1)[0].samples[0], 2.2), "clipped"),
+        (np.append(tone("inner", 0), np.zeros(999)), "flat"),
         (np.full(99, 3.0), "dead"),
     ],
 )
@@ -169,3 +171,40 @@ def test_sensor_problems(samples, problem):
     profile.add(Recording(samples).samples)
     assert [problem in note for note in profile.problems() if problem] == [True] * bool(problem)
     assert len(profile.problems()) == bool(problem)
+
+
+def test_noise_does_not_give_the_rate_away(gather):
+    corpus = gather([tones(["healthy"], 1, rate=4 * RATE), tones(["inner"], 1)])
+    corpus.add_noise(-10, RATE, seed=0)
+    fast, slow = (
+        resample(item.signal.read().samples, sample_rate=item.sample_rate, to=RATE).std()
+        for item in corpus.items
+    )
+    assert fast == pytest.approx(slow, rel=0.07)
+
+
+def test_channels_of_one_file_stay_together(gather, tmp_path):
+    rows = ["file,label,channel,fs"]
+    for n in range(4):
+        np.save(tmp_path / f"{n}.npy", np.random.default_rng(n).normal(size=(2, 999)))
+        rows += [f"{n}.npy,{'ab'[n % 2]},ch{channel},2000" for channel in (1, 2)]
+    (tmp_path / "manifest.csv").write_text("\n".join(rows))
+    for split in folds(gather(tmp_path)):
+        assert not {p.item.entry.name for p in split.train} & {
+            p.item.entry.name for p in split.test
+        }
+
+
+def test_assets_that_share_a_signal_are_one_asset(gather):
+    recordings = noise(12)
+    recordings[2] = Recording(recordings[0].samples, RATE)
+    data = Dataset.from_recordings(
+        recordings, label=list("aaaaaabbbbbb"), asset=list("AABBCCDDEEFF")
+    )
+    assert evidence(folds(gather(data)))[0] == "held-out assets"
+
+
+def test_a_known_unit_makes_no_outlier(gather):
+    rows = [Recording(r.samples, RATE, units="g") for r in noise(5)]
+    rows[4] = Recording(rows[4].samples * 1000, RATE, units="mg")
+    assert len(gather(Dataset.from_recordings(rows, label=list("aabbb"))).items) == 5

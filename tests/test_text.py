@@ -190,5 +190,69 @@ def test_text_columns_and_a_cut_last_line_are_left_out_with_a_note(tmp_path):
     (tmp_path / "a.csv").write_text(f"a,state,b\n{rows}0.1")
     found = read(tmp_path / "a.csv")
     assert (found.channels, found.samples.shape) == (("a", "b"), (2, 200))
-    assert "state holds text" in found.notes[0]
+    assert "state holds text at the start" in found.notes[0]
     assert "cut short" in found.notes[1]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        np.arange(3200) // 32 + np.arange(3200) % 32 / 1000,
+        np.flatnonzero(np.random.default_rng(0).random(3400) > 0.05)[:3200] / 1000,
+    ],
+)
+def test_frequent_gaps_do_not_bend_the_rate(times, parse):
+    found = parse(["time,x", *map("{:.3f},{}".format, times, values(3200))])
+    assert (found.sample_rate, "gap" in found.notes[0]) == (1000, True)
+
+
+def test_times_of_fixed_digits_raise_no_false_alarm(parse):
+    found = parse(["time,x", *(f"{n / 25_600:g},{n % 7}" for n in range(300_000))])
+    assert (found.sample_rate, found.notes) == (25_600, [])
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "names", "rate"),
+    [
+        (["Time,a"], "20200101 10:00:{t:06.3f},{x}", ["a"], 1000),
+        (["Time,a"], "01-JAN-2020 10:00:{t:06.3f} CET,{x}", ["a"], 1000),
+        (["Time,a,gx,gy", "ms,g,dps,dps"], "{n},{x},{x},{x}", ["a", "gx", "gy"], 1000),
+        (["x-axis,1", "second,Volt"], "{t},{x}", ["ch2"], 1000),
+        (["Time (s)  Acc X (g)  Acc Y (g)"], "{t}  {x}  {x}", ["Acc X", "Acc Y"], 1000),
+        (["time,seconds_elapsed,a"], "1700000000{n:03}000000,{t},{x}", ["a"], 1000),
+        (["millis,a"], "{n},{x}", ["a"], 1000),
+        (["fs=12000, rpm=1800", "a,b"], "{x},{x}", ["a", "b"], 12_000),
+        (["Sample rate (MHz): 1", "a"], "{x}", ["a"], 1e6),
+        (["Sample rate: 500", "time,a"], "{t},{x}", ["a"], None),
+        (["time,a"], "1700000000{n:03},{x}", ["a"], None),
+        (["Elapsed,a"], "{t},{x}", ["a"], None),
+        ([], "{n},{t},{x}", ["ch3"], None),
+        (["0,1"], "{x}12345,{x}67891", ["ch1", "ch2"], None),
+    ],
+)
+def test_exports_of_real_loggers(heading, row, names, rate, parse):
+    found = parse(
+        [*heading, *(row.format(n=n, t=n / 1000, x=x) for n, x in enumerate(values(300)))]
+    )
+    assert (list(found.channels), found.sample_rate, found.samples.shape[1]) == (names, rate, 300)
+
+
+def test_a_slow_wave_is_not_taken_for_a_clock(parse):
+    found = parse([f"{np.sin(n / 2000):.6f},{x}" for n, x in enumerate(values(9000))])
+    assert found.channels == ("ch1", "ch2")
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["t,x", *(f"{max(n, 2 * n - 900) / 1000},1.5" for n in range(1800))], "changes its rate"),
+        (["t,a,t,b", *(f"{n / 1000},0.5,{n / 100},1.5" for n in range(99))], "different rates"),
+        (["t,axis,g", *(f"{n // 3},{'xyz'[n % 3]},0.5" for n in range(99))], "take turns"),
+        (["f [Hz],level", *(f"{n},0.5" for n in range(99))], "spectrum"),
+        (["a\tb", *["0.5\t12"] * 300, "0.5\t3,943"], "line 302"),
+        (["a,b", *["NaN,0.5"] * 300, "0.5,0.5"], "line 2"),
+    ],
+)
+def test_tables_that_would_mislead_are_refused(lines, message, parse):
+    with pytest.raises(JudderError, match=message):
+        parse(lines)

@@ -161,3 +161,8 @@ def test_an_export_that_disagrees_with_torch_is_not_kept(tmp_path, monkeypatch):
     with pytest.raises(JudderError, match="does not give torch's answers"):
         train(tones(), tmp_path / "m.judder", epochs=1)
     assert not (tmp_path / "m.judder").exists()
+
+
+def test_a_stray_short_file_does_not_set_the_rate():
+    model = train([tones(), tones(["inner"], assets=1, rate=100, seconds=0.5)], epochs=1)
+    assert (model.card.frontend.sample_rate, len(model.card.skipped)) == (RATE, 1)

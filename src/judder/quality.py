@@ -13,10 +13,11 @@ Floats = NDArray[np.float64]
 # rescaling barely move it, while unrelated signals land far apart on a 12-dimensional sphere.
 _FOLD = 13
 SAME_SIGNAL = 0.01
+_STRETCH = 256  # equal samples in a row that make a dropout
 
 
 class Profile:
-    """Running statistics of each channel, the same however the signal is cut into blocks."""
+    """Running statistics of each channel."""
 
     def __init__(self, channels: Sequence[str]) -> None:
         count = len(channels)
@@ -27,6 +28,7 @@ class Profile:
         self._origin = np.zeros((count, 1))
         self._folded = np.zeros((count, _FOLD))
         self._squares = np.zeros(count)
+        self._flat = np.zeros(count)
         # For the low and the high rail of each channel: samples on it, and samples just inside.
         self._on_rail = np.zeros((2, count))
         self._near_rail = np.zeros((2, count))
@@ -39,6 +41,8 @@ class Profile:
 
     def add(self, block: Samples) -> None:
         count, length = block.shape
+        if not length:
+            return
         if not self.length:
             self._origin = block[:, :1].astype(np.float64)
         lead = self.length % _FOLD
@@ -47,11 +51,13 @@ class Profile:
         self._folded += np.einsum("cnf->cf", padded.reshape(count, -1, _FOLD))
         self._squares += np.einsum("cn,cn->c", padded, padded)
         self.length += length
+        starts = np.arange(0, length, _STRETCH)
+        lows, highs = np.minimum.reduceat(block, starts, 1), np.maximum.reduceat(block, starts, 1)
+        self._flat += _STRETCH * (lows == highs)[:, : length // _STRETCH].sum(axis=1)
         for index, values in enumerate(block):
-            self._watch_rails(index, values)
+            self._watch_rails(index, values, float(lows[index].min()), float(highs[index].max()))
 
-    def _watch_rails(self, index: int, values: Samples) -> None:
-        low, high = float(values.min()), float(values.max())
+    def _watch_rails(self, index: int, values: Samples, low: float, high: float) -> None:
         for side, (sign, rails, peak) in enumerate([(-1, self.low, low), (1, self.high, high)]):
             if sign * peak < sign * rails[index]:
                 continue
@@ -121,13 +127,15 @@ class Profile:
 
     def problems(self) -> list[str]:
         notes = []
-        for name, dead, level, share in zip(
-            self.channels, self.dead, self.low, self.clipped, strict=True
+        for name, dead, level, share, flat in zip(
+            self.channels, self.dead, self.low, self.clipped, self._flat / self.length, strict=True
         ):
             if dead and self.length > 1:
                 notes.append(f"Channel {name} is dead: every sample is {level:g}.")
             elif share:
                 notes.append(f"Channel {name} is clipped: {100 * share:.2g}% of it lies on a rail.")
+            elif flat:
+                notes.append(f"Channel {name} is flat for {100 * flat:.2g}% of the time.")
         return notes
 
 

@@ -10,7 +10,10 @@ _QUANTITIES: dict[str, dict[str, float]] = {
         **dict.fromkeys(["us", "usec", "micros", "microsecond", "microseconds"], 1e-6),
         **dict.fromkeys(["ns", "nanosecond", "nanoseconds"], 1e-9),
         **dict.fromkeys(["min", "minutes"], 60.0),
+        **dict.fromkeys(["h", "hr", "hours"], 3600.0),
+        **{"с": 1.0, "мс": 1e-3, "мкс": 1e-6, "秒": 1.0, "毫秒": 1e-3},  # noqa: RUF001
     },
+    "frequency": {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "s/s": 1.0, "ks/s": 1e3, "ms/s": 1e6},
     "acceleration": {
         **dict.fromkeys(["g", "gs", "g's", "gn"], _G),
         **dict.fromkeys(["m/s2", "m/s/s", "ms-2", "m/sec2"], 1.0),
@@ -30,7 +33,22 @@ _UNITS = {
     for quantity, sizes in _QUANTITIES.items()
     for unit, size in sizes.items()
 }
-_UNCONVERTED = {"rpm", "hz", "nm", "%", "°c", "degc", "mpa", "db", "counts", "-"}
+_UNCONVERTED = {
+    "rpm",
+    "1/min",
+    "deg/s",
+    "°/s",
+    "rad/s",
+    "deg",
+    "nm",
+    "%",
+    "°c",
+    "degc",
+    "mpa",
+    "db",
+    "counts",
+    "-",
+}
 _SPELLING = str.maketrans({"²": "2", "µ": "u", "μ": "u", "^": None, "*": None, " ": None})
 
 

@@ -38,7 +38,8 @@ Stages = Annotated[
     Option(metavar="em|UM,UM", help="Label cuts from measured wear: by EM, or by these limits."),
 ]
 WearRule = Annotated[
-    str, Option(metavar="mean|worst", help="Which wear of a tool's flutes --stages goes by.")
+    str | None,
+    Option(metavar="mean|worst", help="Which flute --stages goes by; by default, the mean."),
 ]
 Epochs = Annotated[int | None, Option(metavar="N", help="The most epochs before training stops.")]
 Window = Annotated[

@@ -5,18 +5,21 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from judder.data.dataset import Dataset
 from judder.data.entry import Entry
-from judder.data.findings import duplicate_groups, duplicate_note, outliers, rate_notes
+from judder.data.findings import duplicate_groups, duplicate_note, linked, outliers, rate_notes
 from judder.data.store import Store, Stored
 from judder.errors import DataError
 from judder.io import Channel, Source, general_name
 from judder.progress import bar
 from judder.quality import Profile, first_copies
 from judder.recording import Samples, Signal
+from judder.transforms import Frontend
+from judder.transforms.resampling import resampled
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +31,7 @@ class Item:
     stored: Stored
     profile: Profile
     positional: bool
-    original: "Item | None" = None  # the first recording of the same signal, if this is a copy
+    origin: int = 0  # the same for copies of one signal, and for channels of one file
 
     @property
     def label(self) -> str:
@@ -98,7 +101,7 @@ class Corpus:
                 except DataError as error:
                     corpus.failures.append({"file": entry.name, "error": str(error)})
                 update(done, len(labelled), "")
-        corpus._report_failures(0, dataset.labels, set(corpus.labels))
+        corpus._report_failures(0, dataset.labels)
         corpus._agree_on_channels()
         corpus._check()
         return corpus
@@ -112,30 +115,42 @@ class Corpus:
             self.notes.append(text)
             log.warning(text)
 
-    def keep(self, check: Callable[[Item], Item]) -> None:
+    def keep_usable(self, frontend: Frontend) -> None:
+        """Recordings that a front end cannot take become failures."""
+
+        def check(item: Item) -> Item:
+            frontend.check(item.signal, item.profile)
+            return item
+
+        self._keep(check)
+
+    def add_noise(self, snr_db: float, sample_rate: float, seed: int) -> None:
+        """Add white Gaussian noise, this far below each channel's variance at ``sample_rate``.
+
+        A faster recording gets more, since resampling will take some out. Otherwise the level of
+        the noise would tell its rate, and perhaps its label.
+        """
+        for index, item in enumerate(self.items):
+            in_band = Profile(item.signal.channels)
+            for block in resampled(item.signal.blocks(), item.sample_rate, sample_rate):
+                in_band.add(block)
+            gain = 10 ** (-snr_db / 20) * max(item.sample_rate / sample_rate, 1) ** 0.5
+            rng = np.random.default_rng([seed, index])
+            blocks = _noisy(item.signal.blocks(), gain * in_band.std[:, None], rng)
+            stored = self.store.add(blocks, item.stored.channels)
+            signal = replace(item.signal, blocks=stored.blocks)
+            self.items[index] = replace(item, signal=signal, stored=stored)
+
+    def _keep(self, check: Callable[[Item], Item]) -> None:
         """Pass each item through a check. Those that it refuses become failures."""
         items, labels, reported = self.items, self.labels, len(self.failures)
-        self.items, kept = [], set()
+        self.items = []
         for item in items:
             try:
                 self.items.append(check(item))
-                kept.add(item.label)
             except DataError as error:
                 self.failures.append({"file": item.entry.name, "error": str(error)})
-        self._report_failures(reported, labels, kept)
-
-    def add_noise(self, snr_db: float, seed: int) -> None:
-        """Add white Gaussian noise to each channel, this far below its own variance."""
-        noisy = []
-        for index, item in enumerate(self.items):
-            std = item.profile.std[:, None] * 10 ** (-snr_db / 20)
-            blocks = _noisy(item.signal.blocks(), std, np.random.default_rng([seed, index]))
-            stored = self.store.add(blocks, item.stored.channels)
-            noisy.append(
-                replace(item, signal=replace(item.signal, blocks=stored.blocks), stored=stored)
-            )
-        self.items = noisy
-        self._find_copies()
+        self._report_failures(reported, labels)
 
     def _item(self, entry: Entry, signal: Signal, positional: bool) -> Item:
         signal.require_rate()
@@ -146,14 +161,14 @@ class Corpus:
         signal = replace(signal, blocks=stored.blocks)
         return Item(entry, signal, stored, profile, positional or len(signal.channels) == 1)
 
-    def _report_failures(self, reported: int, labels: Sequence[str], kept: set[str]) -> None:
+    def _report_failures(self, reported: int, labels: Sequence[str]) -> None:
         if not self.items:
             others = len(self.failures) - 1
             rest = f" None of the other {others} recording(s) can be used either." if others else ""
             raise DataError(self.failures[reported]["error"] + rest)
         for failure in self.failures[reported:]:
             self.note(f"Skipped: {failure['error']}")
-        for label in sorted(set(labels) - kept):
+        for label in sorted(set(labels) - set(self.labels)):
             self.note(f"No recording of the class {label} is left.")
 
     def _agree_on_channels(self) -> None:
@@ -186,7 +201,7 @@ class Corpus:
             )
             return self._item(item.entry, source.select(inputs=inputs), False)
 
-        self.keep(bind)
+        self._keep(bind)
         names = zip(*(map(general_name, item.signal.channels) for item in self.items), strict=True)
         self.channels = tuple(
             each[0] if len({name.casefold() for name in each}) == 1 else f"input {number}"
@@ -194,11 +209,12 @@ class Corpus:
         )
 
     def _check(self) -> None:
-        wild = outliers([item.profile for item in self.items], [item.label for item in self.items])
+        wild = outliers([(item.label, item.signal.units, item.profile) for item in self.items])
         for index, reason in wild.items():
             self.note(f"Skipped {self.items[index].entry.name}: {reason}")
         self.items = [item for index, item in enumerate(self.items) if index not in wild]
-        firsts = self._find_copies()
+        firsts = first_copies([item.profile.fingerprint for item in self.items])
+        self._link(firsts)
         entries = [item.entry for item in self.items]
         for group in duplicate_groups(firsts):
             note = duplicate_note([entries[index] for index in group])
@@ -216,12 +232,12 @@ class Corpus:
             )
             self.note(f"{flagged[0][0]}: {flagged[0][1]}{more}")
 
-    def _find_copies(self) -> list[int]:
-        firsts = first_copies([item.profile.fingerprint for item in self.items])
-        for index, first in enumerate(firsts):
-            if first != index:
-                self.items[index] = replace(self.items[index], original=self.items[first])
-        return firsts
+    def _link(self, firsts: Sequence[int]) -> None:
+        """Give one origin to copies of a signal, and to rows that take channels from one file."""
+        files = [item.entry.recording for item in self.items]
+        paths = [each.resolve() if isinstance(each, Path) else each for each in files]
+        origins = linked(list(zip(firsts, paths, strict=True)))
+        self.items = [replace(i, origin=each) for i, each in zip(self.items, origins, strict=True)]
 
 
 def _noisy(

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TypeAlias, Union
 
 from judder.data.entry import Entry
-from judder.data.folder import label_of, recordings_in
-from judder.data.manifest import column_name, is_manifest, read_manifest
+from judder.data.folder import MANIFESTS, label_of, recordings_in
+from judder.data.manifest import cell_text, checked_cells, column_name, is_manifest, read_manifest
 from judder.errors import DataError, UsageError, listing
 from judder.files import PathLike
 from judder.io.strings import is_number, to_number
@@ -78,9 +78,13 @@ class Dataset:
                 raise UsageError(
                     f"{column} needs one value for each of {len(recordings)} recordings."
                 )
+        rows = (
+            {column_name(column): cell_text(values[n]) for column, values in columns.items()}
+            for n in range(len(recordings))
+        )
         return cls(
-            Entry(recording, {column_name(c): _text(values[n]) for c, values in columns.items()})
-            for n, recording in enumerate(recordings)
+            Entry(recording, checked_cells(recording.name, row, {}))
+            for recording, row in zip(recordings, rows, strict=True)
         )
 
     def __len__(self) -> int:
@@ -116,7 +120,7 @@ class Dataset:
         for name, values in wanted.items():
             column = self.column(name)
             many = isinstance(values, Iterable) and not isinstance(values, str)
-            texts = [_text(value) for value in (values if many else [values])]  # type: ignore[attr-defined]
+            texts = [cell_text(value) for value in (values if many else [values])]  # type: ignore[attr-defined]
             present = {cell_key(text := e.cells.get(column, "")): text for e in self}
             if missing := [text for text in texts if text and cell_key(text) not in present]:
                 raise DataError(
@@ -139,10 +143,6 @@ def _folded(text: str) -> str:
     return " ".join(text.split()).casefold()
 
 
-def _text(value: object) -> str:
-    return "" if value is None or value != value else str(value).strip()
-
-
 def _spellings(entries: Sequence[Entry], column: str) -> dict[str, str]:
     """One spelling for names that differ in case or spaces: lower case, or else the commonest."""
     variants: defaultdict[str, Counter[str]] = defaultdict(Counter)
@@ -163,7 +163,7 @@ def _entries(data: Data) -> Iterator[Entry]:
     elif isinstance(data, str | os.PathLike):
         path = Path(data)
         if path.is_dir():
-            manifests = [each for each in path.iterdir() if each.name.lower() == "manifest.csv"]
+            manifests = [each for each in sorted(path.iterdir()) if each.name.lower() in MANIFESTS]
             if manifests:
                 yield from read_manifest(manifests[0])
             else:

@@ -1,10 +1,11 @@
 """What shows only across recordings: copies, rates that give the label away, and wild values."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from judder import units
 from judder.data.entry import Entry
 from judder.errors import listing
 from judder.quality import Profile
@@ -13,6 +14,16 @@ from judder.recording import same_rate
 # Real recordings of one class differ a hundredfold, so only a far wider, empty gap is corruption.
 _WILD_GAP = 500
 _WILD_SHARE = 0.1
+
+
+def linked(pairs: Sequence[tuple[Hashable, Hashable]]) -> list[int]:
+    """A number for each pair, the same for pairs that a chain of equal firsts or seconds joins."""
+    from scipy.sparse import coo_array, csgraph
+
+    nodes: dict[Hashable, int] = {}
+    ends = np.array([[nodes.setdefault(end, len(nodes)) for end in enumerate(p)] for p in pairs]).T
+    graph = coo_array((np.ones(len(pairs)), tuple(ends)), shape=(len(nodes), len(nodes)))
+    return list(csgraph.connected_components(graph, directed=False)[1][ends[0]].tolist())
 
 
 def duplicate_groups(firsts: Sequence[int]) -> list[list[int]]:
@@ -48,16 +59,21 @@ def rate_notes(entries: Sequence[Entry], rates: Sequence[float]) -> list[str]:
     return []
 
 
-def outliers(profiles: Sequence[Profile], labels: Sequence[str]) -> dict[int, str]:
-    """The few recordings that dwarf all others, by index and with the reason.
+def outliers(recordings: Sequence[tuple[str, Sequence[str | None], Profile]]) -> dict[int, str]:
+    """Given each one's label, units and profile: the few that dwarf all others, with the reason.
 
     All the recordings of one class are never outliers: that may be just what the fault is like.
     """
     found: dict[int, str] = {}
-    most = max(1, int(_WILD_SHARE * len(profiles)))
-    if len(profiles) < 4:
+    most = max(1, int(_WILD_SHARE * len(recordings)))
+    if len(recordings) < 4:
         return found
-    for channel, peaks in enumerate(np.array([profile.peak for profile in profiles]).T):
+    labels, all_units, profiles = zip(*recordings, strict=True)
+    usual = [next(filter(None, each), None) for each in zip(*all_units, strict=True)]
+    gains = [
+        [units.factor(*pair) or 1 for pair in zip(own, usual, strict=True)] for own in all_units
+    ]
+    for channel, peaks in enumerate((np.array([profile.peak for profile in profiles]) * gains).T):
         order = np.argsort(-peaks)
         gaps = peaks[order[:most]] > _WILD_GAP * peaks[order[1 : most + 1]]
         for count in np.flatnonzero(gaps)[::-1] + 1:

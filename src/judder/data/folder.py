@@ -7,6 +7,7 @@ from pathlib import Path
 from judder.errors import DataError
 
 MAX_FILES = 1_000_000
+MANIFESTS = ("manifest.csv", "manifest.xlsx")
 
 _CLUTTER = re.compile(
     r"""[.].* | ~\$.* | __macosx | __pycache__ | thumbs\.db | desktop\.ini | manifest\.(csv|xlsx)
@@ -17,8 +18,8 @@ _CLUTTER = re.compile(
 )
 
 
-def recordings_in(folder: Path) -> list[Path]:
-    """Every file at any depth that may be a recording, in natural order: 2 comes before 10."""
+def files_in(folder: Path) -> list[Path]:
+    """Every file at any depth, through links but never round in a loop, hidden folders aside."""
     found: list[Path] = []
     visited = set()
     for root, folders, files in os.walk(folder, followlinks=True):
@@ -28,9 +29,15 @@ def recordings_in(folder: Path) -> list[Path]:
             for name in folders
             if not name.startswith((".", "__")) and Path(root, name).resolve() not in visited
         ]
-        found += [Path(root, name) for name in files if not _CLUTTER.fullmatch(name)]
+        found += [Path(root, name) for name in files]
         if len(found) > MAX_FILES:
             raise DataError(f"{folder} holds more than the limit of {MAX_FILES:,} files.")
+    return found
+
+
+def recordings_in(folder: Path) -> list[Path]:
+    """Every file that may be a recording, in natural order: 2 comes before 10."""
+    found = [path for path in files_in(folder) if not _CLUTTER.fullmatch(path.name)]
     if not found:
         raise DataError(f"{folder} holds no recordings.")
     return sorted(found, key=lambda path: [natural(part) for part in path.parts])

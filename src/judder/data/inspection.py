@@ -62,8 +62,10 @@ def inspect(data: Data, *, previews: bool = False) -> Inspection:
     alike = defaultdict(list)
     for file, profile in read:
         alike[len(profile.channels)].append((file, profile))
-    for peers in alike.values():
-        wild = outliers([profile for _, profile in peers], [file.entry.label for file, _ in peers])
+    for count, peers in alike.items():
+        wild = outliers(
+            [(f.entry.label, [c.unit for c in f.channels[:count]], profile) for f, profile in peers]
+        )
         for index, reason in wild.items():
             peers[index][0].notes.append(f"Training will skip this file: {reason}")
     rated = [(file.entry, rate) for file, _ in read if (rate := file.channels[0].sample_rate)]

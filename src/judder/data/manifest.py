@@ -9,7 +9,7 @@ from pathlib import Path
 
 from judder import units
 from judder.data.entry import Entry
-from judder.errors import DataError
+from judder.errors import DataError, UsageError, listing
 from judder.files import replacing
 from judder.io import FORMATS, explaining
 from judder.io.limits import MAX_LINE
@@ -21,7 +21,7 @@ FLUTE = re.compile(r"flute_?\d+")
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 30
 _ALIASES = {
-    **dict.fromkeys(["filename", "file_name", "files"], "file"),
+    **dict.fromkeys(["filename", "file_name", "files", "path", "filepath", "file_path"], "file"),
     **dict.fromkeys(["samplerate", "sampling_rate", "sample_rate_hz", "fs"], "sample_rate"),
     "channels": "channel",
     "labels": "label",
@@ -30,7 +30,7 @@ _ALIASES = {
 # Columns of numbers, and the units that each may be given in.
 _NUMBERS: dict[str, dict[str, float]] = {
     "sample_rate": {"": 1, "hz": 1, "s/s": 1, "khz": 1e3, "k": 1e3, "ks/s": 1e3},
-    "rpm": {"": 1, "rpm": 1},
+    "rpm": {"": 1, "rpm": 1, "1/min": 1, "r/min": 1, "u/min": 1, "hz": 60},
     "wear_um": {"": 1, "um": 1, "μm": 1, "mm": 1e3},
     **{order: {"": 1} for order in ("bpfo", "bpfi", "bsf", "ftf")},
 }
@@ -103,17 +103,41 @@ def read_manifest(path: Path) -> list[Entry]:
             continue
         if not cells["file"]:
             raise DataError(f"{where} names no file. Fill it in, or delete the row.")
-        for column, text in cells.items():
-            if column in _NUMBERS or FLUTE.fullmatch(column):
-                cells[column] = _number(where, column, text, header_units[column])
+        if any(_swallows_rows(cell, len(columns)) for cell in row):
+            raise DataError(
+                f"{where}: a quote opened above swallows other rows. Close or delete it."
+            )
+        cells = checked_cells(where, cells, header_units)
         entries.append(Entry(path.parent / cells["file"].replace("\\", "/"), cells))
     if not entries:
         raise DataError(f"{path} lists no recordings.")
     return entries
 
 
+def _swallows_rows(cell: str, columns: int) -> bool:
+    return any(
+        line.count(each) >= columns - 1 > 0 for line in cell.split("\n")[1:] for each in _SEPARATORS
+    )
+
+
+def checked_cells(
+    where: str, cells: Mapping[str, str], header_units: Mapping[str, str]
+) -> dict[str, str]:
+    """A row with its numbers in their columns' units, and no label where a lookup failed."""
+    checked = dict(cells)
+    for column, text in cells.items():
+        if column in _NUMBERS or FLUTE.fullmatch(column):
+            checked[column] = _number(where, column, text, header_units.get(column, ""))
+        elif column in ("label", "asset"):
+            # pandas writes whole numbers as 1.0 in a column that has gaps.
+            checked[column] = re.sub(r"(?i)^(#n/a|nan)$|(?<=^\d)\.0$|(?<=^\d\d)\.0$", "", text)
+    return checked
+
+
 def write_manifest(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
     """Write rows that each have a ``file``. Files below the manifest's folder become relative."""
+    if path.suffix.lower() in FORMATS:
+        raise UsageError(f"A manifest is written as CSV, so {path.name} will not do as its name.")
     folder = path.absolute().parent
     table = [dict(row) for row in rows]
     for row in table:
@@ -129,9 +153,17 @@ def write_manifest(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
         writer.writerows([_escaped(row.get(column)) for column in columns] for row in table)
 
 
+def cell_text(value: object) -> str:
+    """A value as a cell. A float never gets exactly three decimals, which could be thousands."""
+    if isinstance(value, float):
+        text = f"{value:.10g}".replace("nan", "")
+        return text + "0" * may_be_thousands(text)
+    return "" if value is None else str(value).strip()
+
+
 def _escaped(value: object) -> str:
     """Text that a spreadsheet would run as a formula gets its quoting apostrophe."""
-    text = "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+    text = cell_text(value)
     return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
 
 
@@ -149,7 +181,7 @@ def _table(path: Path, *, head_only: bool) -> list[Row] | None:
     else:
         with path.open(encoding=encoding_of(path), errors="replace", newline=None) as file:
             text = file.read(MAX_LINE if head_only else -1)
-        if "file" not in text[:MAX_LINE].lower():
+        if not re.search("file|path", text[:MAX_LINE], re.IGNORECASE):
             return None
         first_lines = text[:MAX_LINE].splitlines()[:_TITLE_LINES]
         header = next((line for line in first_lines if _may_be_header(line)), "")
@@ -182,8 +214,11 @@ def _number(where: str, column: str, text: str, header_unit: str) -> str:
     digits = re.sub(r"(?<=\d)[\s'\u2019_](?=\d{3})", "", digits)
     if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(\.\d{3})+,\d+", digits):
         digits = re.sub(r"[.,](?=.*[.,])", "", digits)
-    if not is_number(digits) or unit not in scales:
+    if not is_number(digits):
         raise DataError(f"{where}: {column} is {text!r}, which is not a number.")
+    if unit not in scales:
+        known = listing(filter(None, scales)) or "none"
+        raise DataError(f"{where}: {column} is in {unit!r}. The units it may have are: {known}.")
     if column in ("sample_rate", "rpm") and scales[unit] == 1 and may_be_thousands(digits):
         whole = re.sub("[.,]", "", digits)
         raise DataError(

@@ -13,6 +13,7 @@ import numpy as np
 
 from judder.data.corpus import Item, Part
 from judder.data.dataset import cell_key
+from judder.data.findings import linked
 from judder.errors import DataError, listing
 
 _VALIDATION_FOLDS = 5
@@ -46,24 +47,32 @@ _MEANINGS = {
 }
 
 
-def explain(exposures: Iterable[tuple[str, Exposure]]) -> tuple[Exposure, str]:
+def explain(
+    exposures: Iterable[tuple[str, Exposure]], classes: Collection[str] = ()
+) -> tuple[Exposure, str]:
     """The weakest kind of evidence among (label, exposure) pairs, and all of it in words."""
     labels = defaultdict(set)
     for label, exposure in exposures:
         labels[exposure].add(label)
     found = [exposure for exposure in Exposure if exposure in labels]
+    words = [f"For {listing(sorted(labels[each]))}: scored on {_MEANINGS[each]}." for each in found]
     if len(found) == 1:
-        return found[0], f"Scored on {_MEANINGS[found[0]]}."
-    return found[-1], " ".join(
-        f"For {listing(sorted(labels[each]))}: scored on {_MEANINGS[each]}." for each in found
-    )
+        words = [f"Scored on {_MEANINGS[found[0]]}."]
+    if unscored := set(classes).difference(*labels.values()):
+        words.append(f"It says nothing of {listing(sorted(unscored))}: none could be scored.")
+    return found[-1], " ".join(words)
 
 
-def asset_exposure(asset: str, trained: Collection[str]) -> Exposure:
-    """``trained`` holds the casefolded assets in training, with "" for any that are unknown."""
-    if asset and asset.casefold() in trained:
-        return Exposure.SEEN_ASSET
-    return Exposure.UNSEEN_ASSET if asset and "" not in trained else Exposure.UNKNOWN_ASSET
+def asset_exposures(items: Iterable[Item], trained: Iterable[str]) -> list[Exposure]:
+    """``trained`` holds the assets in training, with "" for any that are unknown."""
+    seen = set(map(cell_key, trained))
+
+    def exposure(asset: str) -> Exposure:
+        if asset and cell_key(asset) in seen:
+            return Exposure.SEEN_ASSET
+        return Exposure.UNSEEN_ASSET if asset and "" not in seen else Exposure.UNKNOWN_ASSET
+
+    return [exposure(item.entry.asset) for item in items]
 
 
 @dataclass(frozen=True)
@@ -73,14 +82,18 @@ class Split:
 
     def exposures(self) -> list[Exposure]:
         """For each part of the test side."""
-        recordings = {_original(part.item) for part in self.train}
-        assets = {part.item.entry.asset.casefold() for part in self.train}
+        origins, items = {part.item.origin for part in self.train}, [p.item for p in self.test]
+        by_asset = asset_exposures(items, (part.item.entry.asset for part in self.train))
         return [
-            Exposure.SEEN_RECORDING
-            if _original(part.item) in recordings
-            else asset_exposure(part.item.entry.asset, assets)
-            for part in self.test
+            Exposure.SEEN_RECORDING if item.origin in origins else exposure
+            for item, exposure in zip(items, by_asset, strict=True)
         ]
+
+    def shared(self, column: str) -> set[str]:
+        """The classes that this split does not hold out by a column."""
+        trained = {_value(part.item, [column]) for part in self.train}
+        tested = ((part.item.label, _value(part.item, [column])) for part in self.test)
+        return {label for label, value in tested if value is None or value in trained}
 
 
 def cross_validation(
@@ -109,49 +122,47 @@ def validation(parts: Sequence[Part], *, window_s: float, seed: int) -> Split:
 Groups = Mapping[Hashable, list[Part]]
 
 
-def _original(item: Item) -> Item:
-    return item.original or item
-
-
-def _key(item: Item, columns: Sequence[str]) -> Hashable:
-    """The first of these columns that has a value, or else the recording itself."""
+def _value(item: Item, columns: Sequence[str]) -> Hashable:
+    """The first of these columns that has a value, if any does."""
     cells = item.entry.cells
-    return next(
-        ((column, cell_key(cells[column])) for column in columns if cells.get(column)), item
-    )
+    return next(((name, cell_key(cells[name])) for name in columns if cells.get(name)), None)
 
 
 def _groups(
     parts: Sequence[Part], group_by: str, folds: int, window_s: float
 ) -> tuple[Groups, int]:
-    """What must stay together, and how many folds that gives. Copies follow their original."""
+    """What must stay together, and how many folds that gives."""
+    # Whatever their labels, parts of one origin follow the first, so no level divides them.
+    firsts = {part.item.origin: part.item for part in reversed(parts)}
     by_label = defaultdict(list)
-    for part in parts:
-        by_label[_original(part.item).label].append(part)
-    levels = [[group_by, "asset"], ["asset"], []]
+    for index, part in enumerate(parts):
+        by_label[firsts[part.item.origin].label].append(index)
+    # Two assets that hold the same signal are one asset.
+    levels = [
+        linked([(_value(p.item, columns) or p.item.origin, p.item.origin) for p in parts])
+        for columns in ([group_by, "asset"], ["asset"], [])
+    ]
     groups: defaultdict[Hashable, list[Part]] = defaultdict(list)
     counts = defaultdict(list)
     for members in by_label.values():
-        for level, columns in enumerate(levels):
-            keys = [_key(_original(part.item), columns) for part in members]
-            if len(set(keys)) > 1:
-                for key, part in zip(keys, members, strict=True):
-                    groups[key].append(part)
-                counts[level].append(len(set(keys)))
+        for level, keys in enumerate(levels):
+            if (count := len({keys[index] for index in members})) > 1:
+                for index in members:
+                    groups[level, keys[index]].append(parts[index])
+                counts[level].append(count)
                 break
         else:
-            for part in members:
-                pieces = _pieces(part, folds, window_s)
+            for part in (parts[index] for index in members):
+                pieces = _pieces(part, folds, window_s / firsts[part.item.origin].duration_s)
                 for piece in pieces:
-                    key = (_original(part.item), round(piece.start, 9)) if len(pieces) > 1 else None
-                    groups[key].append(piece)
+                    key = ("time", part.item.origin, round(piece.start, 9))
+                    groups[key if len(pieces) > 1 else None].append(piece)
             counts[len(levels)].append(folds)
     return groups, min(folds, max(counts[min(counts)]))
 
 
-def _pieces(part: Part, most: int, window_s: float) -> list[Part]:
-    duration_s = _original(part.item).duration_s * (part.stop - part.start)
-    count = max(1, min(most, int(duration_s / (1.02 * window_s))))
+def _pieces(part: Part, most: int, window_share: float) -> list[Part]:
+    count = max(1, min(most, int((part.stop - part.start) / (1.02 * window_share))))
     edges = np.linspace(part.start, part.stop, count + 1).tolist()
     return [replace(part, start=edges[n], stop=edges[n + 1]) for n in range(count)]
 

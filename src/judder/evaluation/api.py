@@ -1,14 +1,14 @@
 """`judder.evaluate`."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from judder.data import Data, Dataset
-from judder.data.corpus import Corpus, Item, Part
-from judder.data.splits import Exposure, Split, asset_exposure, cross_validation
+from judder.data.corpus import Corpus, Part
+from judder.data.dataset import cell_key
+from judder.data.splits import Exposure, Split, asset_exposures, cross_validation
 from judder.data.stages import Limits, Rule
 from judder.data.store import Store
 from judder.errors import DataError, UsageError, listing, require_training
@@ -20,7 +20,7 @@ from judder.progress import bar
 from judder.quality import first_copies
 from judder.training import DEFAULT
 from judder.training.api import as_model, labelled_corpus
-from judder.training.plan import Plan, check_options, make_plan
+from judder.training.plan import Plan, check_options, choose_frontend, make_plan
 
 
 def evaluate(
@@ -32,7 +32,7 @@ def evaluate(
     folds: int = 5,
     snr_db: float | None = None,
     stages: Limits | None = None,
-    wear_rule: Rule = "mean",
+    wear_rule: Rule | None = None,
     epochs: int | None = None,
     window: int | None = None,
     seed: int = 0,
@@ -78,7 +78,7 @@ def compare(
     folds: int = 5,
     snr_db: float | None = None,
     stages: Limits | None = None,
-    wear_rule: Rule = "mean",
+    wear_rule: Rule | None = None,
     epochs: int | None = None,
     window: int | None = None,
     seed: int = 0,
@@ -95,10 +95,9 @@ def compare(
         raise UsageError(f"folds must be 2 or more, not {folds}.")
     if snr_db is not None and not -100 <= snr_db <= 200:
         raise UsageError(f"snr_db must be from -100 to 200, not {snr_db}.")
-    names = [
+    names = [] if from_model else list(dict.fromkeys(models or [DEFAULT]))
+    for name in names:
         check_options(name, None, epochs, window, seed)
-        for name in dict.fromkeys(models or [DEFAULT])
-    ]
     if not from_model:
         require_training("Cross-validation")
     trained, dataset = as_model(from_model), Dataset(data)
@@ -107,13 +106,22 @@ def compare(
         raise UsageError(
             "Holding out a whole label would leave no way to learn it. Group by asset."
         )
+    if group_by and len({cell_key(entry.cells.get(column, "")) for entry in dataset}) < 2:
+        raise UsageError(f"Every recording has the same {column}, so none can be held out by it.")
     with Store() as store:
         corpus, _ = labelled_corpus(dataset, store, trained, stages, wear_rule, progress)
+        frontends = [choose_frontend(corpus, name, window=window) for name in names]
+        if trained:
+            frontends = [trained.card.frontend]
+            corpus.keep_usable(trained.card.frontend)
         if snr_db is not None:
-            corpus.add_noise(snr_db, seed)
+            corpus.add_noise(snr_db, frontends[0].sample_rate, seed)
         if trained:
             return [_score(corpus, trained, snr_db, examples)]
-        plans = [make_plan(corpus, name, epochs=epochs, window=window) for name in names]
+        plans = [
+            make_plan(corpus, name, frontend, epochs=epochs)
+            for name, frontend in zip(names, frontends, strict=True)
+        ]
         splits = cross_validation(
             [Part(item) for item in corpus.items],
             group_by=column,
@@ -121,8 +129,12 @@ def compare(
             window_s=max(plan.window_s for plan in plans),
             seed=seed,
         )
-        grouped = any(item.entry.cells.get(column) for item in corpus.items)
-        method = f"{len(splits)}-fold cross-validation by {column if grouped else 'recording'}"
+        shared = set().union(*(split.shared(column) for split in splits))
+        method = f"{len(splits)}-fold cross-validation"
+        if shared < set(corpus.labels):
+            method += f" by {column}" + (
+                f", except for {listing(sorted(shared))}" if shared else ""
+            )
         tallies = [
             _cross_validate(corpus, plan, splits, seed, examples, progress) for plan in plans
         ]
@@ -147,17 +159,10 @@ def _cross_validate(
 
 
 def _score(corpus: Corpus, model: Model, snr_db: float | None, examples: bool) -> Evaluation:
-    frontend = model.card.frontend
-    spellings = {label.casefold(): label for label in model.labels}
-
-    def fitting(item: Item) -> Item:
-        frontend.condition(item.signal)  # which refuses a wrong rate or unit at once
-        if math.floor(item.duration_s * frontend.sample_rate + 1e-6) < frontend.window:
-            raise frontend.too_short(item.entry.name, item.duration_s)
-        label = spellings.get(item.label.casefold(), item.label)
-        return replace(item, entry=replace(item.entry, cells={**item.entry.cells, "label": label}))
-
-    corpus.keep(fitting)
+    spellings = {cell_key(label): label for label in model.labels}
+    for index, item in enumerate(corpus.items):
+        cells = {**item.entry.cells, "label": spellings.get(cell_key(item.label), item.label)}
+        corpus.items[index] = replace(item, entry=replace(item.entry, cells=cells))
     strange = sorted(set(corpus.labels) - set(model.labels))
     if len(strange) == len(corpus.labels):
         raise DataError(
@@ -169,10 +174,10 @@ def _score(corpus: Corpus, model: Model, snr_db: float | None, examples: bool) -
     provenance = model.card.provenance
     seen = [np.array(each) for each in provenance.fingerprints]
     firsts = first_copies([*seen, *(item.profile.fingerprint for item in corpus.items)])
-    assets = {asset.casefold() for asset in provenance.assets}
+    by_asset = asset_exposures(corpus.items, provenance.assets)
     exposures = [
-        Exposure.LEAKY if first < len(seen) else asset_exposure(item.entry.asset, assets)
-        for item, first in zip(corpus.items, firsts[len(seen) :], strict=True)
+        Exposure.LEAKY if first < len(seen) else exposure
+        for exposure, first in zip(by_asset, firsts[len(seen) :], strict=True)
     ]
     tally = Tally([*model.labels, *strange], with_examples=examples)
     tally.add(model, [Part(item) for item in corpus.items], exposures)

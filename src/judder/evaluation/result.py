@@ -9,6 +9,12 @@ from judder.evaluation.metrics import Scores
 from judder.model.card import Epoch
 from judder.transforms import Frontend
 
+_CAVEATS = {
+    Exposure.SEEN_ASSET: " But training saw some of these assets.",
+    Exposure.SEEN_RECORDING: " But training saw other stretches of these recordings.",
+    Exposure.LEAKY: " But it was trained on some of these very recordings.",
+}
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -56,9 +62,10 @@ class Evaluation:
 
     @property
     def convincing(self) -> bool:
-        """Whether it is clearly better than chance, on assets that it never saw."""
+        """Whether it is clearly better than chance, in a test of every class on unseen assets."""
         above = self.recordings.interval[0] > self.recordings.chance
-        return above and self.split == Exposure.UNSEEN_ASSET
+        whole = all(each.support for each in self.recordings.classes.values())
+        return above and whole and self.split == Exposure.UNSEEN_ASSET
 
     @property
     def verdict(self) -> str:
@@ -76,7 +83,7 @@ class Evaluation:
             f"{self.model} got {round(scores.accuracy * scores.count)} of {scores.count} "
             f"{'recordings or stretches' if cut else 'recordings'} right{noise}: "
             f"{scores.accuracy:.0%}, with a 95% interval of {low:.0%} to {high:.0%}. "
-            f"{judged}, which is {scores.chance:.0%}."
+            f"{judged}, which is {scores.chance:.0%}.{_CAVEATS.get(self.split, '')}"
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from judder.data.corpus import Corpus, Part
+from judder.data.dataset import cell_key
 from judder.data.splits import Exposure, explain
 from judder.evaluation.examples import MOST, Example, examples, head_shares
 from judder.evaluation.metrics import Counts, scores
@@ -33,8 +34,11 @@ class Tally:
         for part, exposure in zip(parts, exposures, strict=True):
             item, prediction = part.item, model.predict_signal(part.signal())
             true, answers = self._labels.index(item.label), columns[prediction.windows.argmax(1)]
-            counts = self._counts[item.entry.asset or item.original or item]
-            counts[0, true, self._labels.index(prediction.label)] += 1
+            label = max(prediction.probabilities, key=prediction.probabilities.__getitem__)
+            counts = self._counts[
+                cell_key(item.entry.asset) if item.entry.asset else (item.origin,)
+            ]
+            counts[0, true, self._labels.index(label)] += 1
             counts[1, true] += np.bincount(answers, minlength=len(self._labels))
             self._answers.append(
                 Answer(
@@ -42,7 +46,7 @@ class Tally:
                     item.entry.asset,
                     len(self._cards),
                     item.label,
-                    prediction.label,
+                    label,
                     prediction.confidence,
                     len(answers),
                     int(np.count_nonzero(answers == true)),
@@ -58,7 +62,7 @@ class Tally:
             self._head_shares = self._head_shares or head_shares(model, parts)
 
     def result(self, corpus: Corpus, method: str, snr_db: float | None) -> Evaluation:
-        split, meaning = explain((answer.true, answer.split) for answer in self._answers)
+        split, meaning = explain(((each.true, each.split) for each in self._answers), self._labels)
         counts = list(self._counts.values())
         return Evaluation(
             model=self._cards[0].preset,

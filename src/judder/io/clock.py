@@ -1,64 +1,14 @@
-"""Time columns: telling them from signals, and the rate, gaps and jitter that they show."""
-
-import re
+"""The rate, gaps and jitter that a time axis shows."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from judder import units
 from judder.errors import DataError
 
 Times = NDArray[np.float64]
 
-_SECONDS = {"t", "time", "times", "seconds", "sec", "secs", "elapsedtime", "relativetime"}
-_UNITLESS = {"timestamp", "timestamps", "datetime", "zeit", "temps", "tiempo", "tempo", "tijd"}
-_WITH_UNIT = re.compile(rf"(?:{'|'.join(sorted(_SECONDS | _UNITLESS))})(?:in)?([mnuμ]?s|secs?|min)")
-_RATE = re.compile(r"(fs|sr|srate|sfreq|sampl(e|ing)(rate|freq|frequency)|abtastrate)(hz)?")
-_STEP = re.compile(r"(dt|deltat|sampl(e|ing)(interval|period))s?")
-
-
-def _fold(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
-
-
-def declared_rate(name: str, value: float) -> float | None:
-    """The rate that a setting states, if it is one. A bare "rate" is often the shaft's."""
-    if not 0 < value < np.inf:
-        return None
-    if _RATE.fullmatch(_fold(name)):
-        return value
-    return tidy_rate(1 / value) if _STEP.fullmatch(_fold(name)) else None
-
-
-def seconds_per_tick(name: str, unit: str | None) -> float | None:
-    """The time unit that a header states, in seconds. ``time`` or ``t`` alone means seconds."""
-    if unit:
-        return units.factor(unit, "s")
-    suffixed = _WITH_UNIT.fullmatch(_fold(name))
-    return 1.0 if _fold(name) in _SECONDS else units.factor(suffixed and suffixed[1], "s")
-
-
-def is_time(name: str, unit: str | None, values: Times) -> bool:
-    """Whether a column is named as time and runs one way. ``T`` may well be a temperature."""
-    if not (seconds_per_tick(name, unit) or _fold(name) in _SECONDS | _UNITLESS):
-        return False
-    if unit and units.quantity(unit) != "time" and _fold(name) == "t":
-        return False
-    steps = np.diff(values[np.isfinite(values)])
-    moves = steps[steps != 0]
-    return len(_fold(name)) > 1 if not len(moves) else bool(abs(np.sign(moves).mean()) > 0.8)
-
-
-def is_ramp(values: Times) -> bool:
-    """Whether values rise evenly, to within their rounding, as a clock or a row number does."""
-    values = values[:1000]
-    if len(values) < 3 or not np.isfinite(values).all() or values[-1] <= values[0]:
-        return False
-    steps = np.diff(values)
-    off_line = np.abs(values - np.linspace(values[0], values[-1], len(values))).max()
-    even = np.mean(np.abs(steps - np.median(steps)) <= 1e-3 * np.median(steps)) > 0.9
-    rounded = len(values) >= 30 and off_line <= 0.02 * (values[-1] - values[0])
-    return bool(steps.min() >= 0 and (rounded or (even and np.median(steps) > 0)))
+_SAMPLE = 8192  # steps that are enough to tell what is usual
+_RATE_CHANGE = 0.15
 
 
 def tidy_rate(rate: float, tolerance: float = 0.0) -> float:
@@ -71,11 +21,12 @@ def tidy_rate(rate: float, tolerance: float = 0.0) -> float:
 
 
 class Clock:
-    """Follows a time column, in seconds, block by block. The first block sets the rate."""
+    """Follows a time axis, in seconds, block by block. The first block sets the rate."""
 
     def __init__(self, name: object) -> None:
         self.name = name
         self.rate: float | None = None
+        self._pace: float | None = None
         self._last: float | None = None
         self._seen = 0
         self._gaps = 0
@@ -98,28 +49,41 @@ class Clock:
             at, ticks, counts = at[1:], ticks[1:], counts[1:]
         if not len(at):
             return self
-        short, long = np.quantile(ticks[:: len(ticks) // 4096 + 1], [0.25, 0.98], method="lower")
-        if short < 0:
+        usual = float(np.quantile(ticks[:_SAMPLE], 0.5, method="lower"))
+        if usual < 0:
             raise DataError(f"{self.name}: time runs backwards. Sort the rows, oldest first.")
-        regular = (ticks > 0) & (ticks <= 1.5 * long)
+        self._check_pace(ticks, counts, start + at)
+        longest, jitters = _longest_step(ticks[:_SAMPLE], usual)
+        # Stamps of fixed digits coarsen as they grow, and then each stands for several samples.
+        regular = (ticks > 0) & (ticks <= longest)
+        step = ticks[regular].sum() / counts[regular].sum()
+        regular |= (ticks > 0) & (counts > 1) & (ticks <= 1.2 * (counts + 1) * step)
         if not regular.all():
             self._first_gap = self._first_gap or start + int(at[~regular][0]) + 1
             self._gaps += int(np.count_nonzero(~regular))
-            self._lost_s += float(np.maximum(ticks[~regular] - short, 0).sum())
+            self._lost_s += float(np.maximum(ticks[~regular] - usual, 0).sum())
             ticks, counts = ticks[regular], counts[regular]
         if self.rate is None:
             span = float(ticks.sum())
-            spread = float(np.ptp(ticks)) + float(ticks[0]) * (counts.max() > 1) / counts.mean()
+            spread = float(np.ptp(ticks)) + usual * (counts.max() > 1) / counts.mean()
             self.rate = tidy_rate(counts.sum() / span, min(spread / span, 0.01))
-            # Rounding moves a stamp by less than one tick; jitter scatters the step sizes.
-            sizes = np.unique(np.round(ticks[:4096] / long, 2))
-            self._jitter = float(ticks.std() / ticks.mean()) if len(sizes) > 3 else 0.0
-        elif len(ticks) > 1000 and abs(counts.sum() / ticks.sum() / self.rate - 1) > 0.05:
-            raise DataError(
-                f"{self.name} changes its rate from {self.rate:g} Hz to about "
-                f"{counts.sum() / ticks.sum():.4g} Hz after sample {start:,}. Split the file there."
-            )
+            self._jitter = float(ticks.std() / ticks.mean()) if jitters else 0.0
         return self
+
+    def _check_pace(self, ticks: Times, counts: NDArray[np.intp], at: NDArray[np.intp]) -> None:
+        """Refuse a lasting change of rate, judged at four places in the block."""
+        quarter = len(ticks) // 4
+        for first in range(0, 4 * quarter, quarter) if quarter >= 100 else ():
+            part = slice(first, first + min(quarter, _SAMPLE // 4))
+            steady = (ticks[part] > 0) & (ticks[part] < 2.5 * np.median(ticks[part]))
+            if steady.any():
+                pace = counts[part][steady].sum() / ticks[part][steady].sum()
+                self._pace = self._pace or pace
+                if abs(pace / self._pace - 1) > _RATE_CHANGE:
+                    raise DataError(
+                        f"{self.name} changes its rate from about {self._pace:.4g} Hz to "
+                        f"{pace:.4g} Hz, by sample {at[part][-1]:,}. Split the file where it does."
+                    )
 
     def notes(self) -> list[str]:
         notes = []
@@ -131,3 +95,16 @@ class Clock:
         if self._jitter > 0.02:
             notes.append(f"Time steps jitter by {self._jitter:.0%}; the rate is their mean.")
         return notes
+
+
+def _longest_step(ticks: Times, usual: float) -> tuple[float, bool]:
+    """The longest step that is no gap, and whether the steps jitter."""
+    sizes = ticks / usual
+    if len(np.unique(sizes[sizes < 1.5].round(2))) > 3:
+        # Rounding gives two or three sizes of step. Jitter scatters them, long as well as short.
+        scattered = np.mean(sizes < 0.8) > 0.05
+        return 1.5 * (np.quantile(ticks, 0.98, method="lower") if scattered else usual), True
+    # A step of 125 µs that is written to 100 µs is doubled like clockwork. Lost samples are not.
+    spacing = np.diff(np.flatnonzero(sizes.round(1) == 2))
+    rounded = len(spacing) > 1 and np.mean(np.abs(spacing - np.median(spacing)) <= 1) > 0.9
+    return (2.5 if rounded else 1.51) * usual, False

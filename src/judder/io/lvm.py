@@ -13,6 +13,7 @@ from judder.io.clock import Clock, tidy_rate
 from judder.io.limits import check_size
 from judder.io.source import Channel, Source, distinct
 from judder.io.strings import encoding_of, name_and_unit
+from judder.recording import MAX_CHANNELS
 
 _GROWTH = 5  # lvm_read holds each value as a Python float: bytes in memory for each on disk
 
@@ -51,6 +52,7 @@ def open_source(path: Path) -> Source:
         if np.isnan(values).all():
             empty.append(name)
             continue
+        values = values[: np.flatnonzero(~np.isnan(values))[-1] + 1]  # channels may end early
         if not np.isfinite(values).all():
             line = numbers[int(np.argmin(np.isfinite(values)))]
             raise DataError(
@@ -60,6 +62,9 @@ def open_source(path: Path) -> Source:
         unit = _entry(header, "Y_Unit_Label", entry) or unit
         step = _entry(header, "Delta_X", entry)
         rate = tidy_rate(1 / step) if step and step > 0 else None
+        if rate and not has_x and step < 2.5e-4 and step == round(step, 6) and rate % 100:
+            rounded = f"Delta_X is rounded, so the rate may be {5e-7 / step:.1%} off {rate:g} Hz."
+            notes += {rounded} - set(notes)
         if has_x:
             times = data[max(each for each in range(index) if titles[each] == "X_Value")]
             clock = Clock(path).add(times[np.isfinite(times)])
@@ -85,6 +90,9 @@ def _tidy(lines: Sequence[str], separator: str) -> tuple[list[int], list[str]]:
             continue
         if key == "Channels":
             tidy.append("\n")
+            # lvm_read takes the width from this row, and there may be an X column for each channel.
+            count = line.split(separator)[1]
+            line = separator.join([key, count, *[""] * 2 * min(int(count), MAX_CHANNELS + 1)])
             in_data = False
         elif in_data and key in ("Notes", "Test_Name", "Test_Numbers", "Test_Series", "UUT_Name"):
             continue

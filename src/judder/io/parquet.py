@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from judder.errors import listing
-from judder.io.clock import Times, declared_rate
+from judder.io.axes import declared_rate
+from judder.io.clock import Times
 from judder.io.limits import check_channels, check_size
 from judder.io.source import Block, Source
 from judder.io.strings import is_number, name_and_unit, to_number

@@ -23,7 +23,7 @@ from judder.recording import (
 Block = NDArray[Any]
 
 # Some loggers start each variable with the recording's number: X105_DE_time.
-NUMBERED = re.compile(r"[A-Za-z]*(\d{3,})_(?=\w*[A-Za-z])(.+)")
+NUMBERED = re.compile(r"[A-Za-z]?(\d{3,})_(?=\w*[A-Za-z])(.+)")
 
 
 def general_name(name: str) -> str:
@@ -177,11 +177,13 @@ class Source:
         )
 
     def _catalogue(self) -> str:
-        if len({(each.sample_rate, each.length) for each in self.channels}) == 1:
+        rates = {each.sample_rate for each in self.channels}
+        if len(rates) == len({each.length for each in self.channels}) == 1:
             return listing(each.name for each in self.channels)
         return listing(
-            f"{each.name} ({each.length} samples"
-            + (f" at {each.sample_rate:g} Hz)" if each.sample_rate else ")")
+            f"{each.name} ({each.sample_rate:g} Hz)"
+            if len(rates) > 1 and each.sample_rate
+            else f"{each.name} ({each.length or 'all'} samples)"
             for each in self.channels
         )
 

@@ -11,7 +11,7 @@ from judder.errors import DataError
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_BRACKETED = re.compile(r"(.*?)\s*[\[(]([^\[\]()]*)[\])]")
+_BRACKETED = re.compile(r"(.*)[\[(]([^\[\]()]*)[\])]")
 
 
 def encoding_of(path: Path) -> str:
@@ -44,6 +44,6 @@ def name_and_unit(header: str) -> tuple[str, str | None]:
     header = header.strip()
     match = _BRACKETED.fullmatch(header)
     if match and (units.is_unit(match[2]) or (header[-1] == "]" and not match[2].isdigit())):
-        return match[1], match[2].strip() or None
+        return match[1].strip(), match[2].strip() or None
     name, _, unit = re.sub(r" in | / ", "\n", header, count=1).partition("\n")
     return (name, unit) if units.is_unit(unit) else (header, None)

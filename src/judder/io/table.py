@@ -1,23 +1,18 @@
-"""From the columns of a table to channels: which one is time, and which are signals."""
+"""From the columns of a table to channels: which are time, and which are signals."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from judder.io.clock import Clock, Times, is_ramp, is_time, seconds_per_tick
+from judder import units
+from judder.errors import DataError
+from judder.io import axes
+from judder.io.clock import Clock, Times
 from judder.io.source import Block, Channel, Source, distinct
 
-_ROW_NUMBER = re.compile(
-    r"|#|i|n|nr\.?|no\.?|id|idx|index|row|scan|count(er)?|samples?[ _]?(no\.?|number|index|#)?"
-    r"|unnamed: 0|__index_level_0__|x_value",
-    re.IGNORECASE,
-)
-_CLOCK_SAMPLES = 1 << 16
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     position: int
     name: str  # empty when the table has no header
@@ -25,8 +20,14 @@ class Column:
     head: Times  # its first values
     stamps: bool = False  # dates or times of day, which the reader turns into seconds
 
+    @property
+    def tick_s(self) -> float:
+        """If it is time, its unit; 0 when that is unknown."""
+        first = self.head[0] if len(self.head) else 0
+        return 1.0 if self.stamps else axes.seconds_per_tick(self.name, self.unit, first) or 0.0
 
-# Given the positions of signal columns and of the time column, yields blocks of both.
+
+# Given the positions of signal columns and of a time column, yields blocks of both.
 Rows = Callable[[Sequence[int], int | None], Iterator[tuple[Block, Times | None]]]
 
 
@@ -34,54 +35,80 @@ def table_source(
     name: object, columns: list[Column], rows: Rows, notes: list[str], rate: float | None = None
 ) -> Source:
     """A source for a table of numbers; ``rate`` is what its metadata state, if anything."""
-    clocks = [each for each in columns if each.stamps or is_time(each.name, each.unit, each.head)]
-    signals = [each for each in columns if not any(each is clock for clock in clocks)]
-    timed = [each for each in clocks if _tick(each)]
-    time = min(timed, key=lambda each: each.stamps, default=None)
-    if clocks and not time:
+    signals, rates, clocks = [], {}, []
+    for column in columns:
+        if column.stamps or axes.names_time(column.name, column.unit):
+            times = _evidence(column, rows) if _may_run_one_way(column) else column.head
+            if column.stamps or axes.runs_like_time(column.name, times):
+                clocks.append(column)
+                if column.tick_s and (found := Clock(name).add(times * column.tick_s).rate):
+                    rates[column] = found
+                continue
+        signals.append(column)
+    first = columns[0] if columns and not clocks else None
+    if first and units.quantity(first.unit) == "frequency" and axes.rises(first.head):
+        raise DataError(f"{name} holds a spectrum, not a time signal. Export the waveform.")
+    if clocks and not rates:
         notes.append(
-            f"{clocks[0].name} is time in an unknown unit, so it gives no rate. "
-            f"A header such as '{clocks[0].name} [ms]' would."
+            f"{clocks[0].name or 'A column'} is time in an unknown unit, or stands still, so it "
+            "gives no rate. A header such as 'time [ms]' states the unit."
         )
-    named = (each for each in signals if (each.name or each is signals[0]) and _is_counter(each))
-    counter = None if all(is_ramp(each.head) for each in signals) else next(named, None)
-    if counter:
-        notes.append(
-            f"Column {counter.position + 1} rises evenly, so it is a row number or time in an "
-            "unknown unit. It is not read as a channel, and gives no rate."
+    # Each signal follows the nearest clock on its left. Numbers are finer than stamps.
+    timed = [each for each in rates if not each.stamps] or list(rates)
+    own_clocks = [
+        max(
+            (c for c in timed if c.position < each.position), key=lambda c: c.position, default=None
         )
-    if time and signals:
-        first = []
-        for _, times in rows([], time.position):
-            first.append(np.asarray(times))
-            if sum(map(len, first)) >= _CLOCK_SAMPLES:
-                break
-        measured = Clock(name).add(np.concatenate([[], *first]) * _tick(time)).rate
-        if not (rate and measured and abs(measured / rate - 1) < 0.01):
-            if rate and measured:
-                notes.append(f"The header says {rate:g} Hz; used the time column's {measured:g}.")
-            rate = measured or rate
+        or next(iter(timed), None)
+        for each in signals
+    ]
     names = distinct([each.name or f"ch{each.position + 1}" for each in signals])
+    counters = _counters(signals, rows, has_clock=bool(clocks))
+    notes += [axes.rising_note(f"Column {each.position + 1}") for each in counters]
     channels = [
-        Channel(label, each.unit, rate, spare=each is counter)
-        for label, each in zip(names, signals, strict=True)
+        Channel(
+            label,
+            each.unit,
+            axes.agreed_rate(rate, rates[clock] if clock else None, notes),
+            spare=each in counters,
+        )
+        for label, each, clock in zip(names, signals, own_clocks, strict=True)
     ]
 
     def load(indices: Sequence[int]) -> Iterator[Block]:
-        clock = Clock(name)
+        clock, time = Clock(name), own_clocks[indices[0]]
         positions = [signals[index].position for index in indices]
         for block, times in rows(positions, time.position if time else None):
             if time and times is not None:
-                clock.add(times * _tick(time))
+                clock.add(times * time.tick_s)
             yield block
         notes.extend(note for note in clock.notes() if note not in notes)
 
     return Source(str(name), channels, load, notes)
 
 
-def _is_counter(column: Column) -> bool:
-    return bool(_ROW_NUMBER.fullmatch(column.name)) and is_ramp(column.head)
+def _may_run_one_way(column: Column) -> bool:
+    """A first look, which spares most signals a longer one."""
+    moves = np.sign(np.diff(column.head))
+    return bool(abs(moves.sum()) >= 0.8 * np.abs(moves).sum())
 
 
-def _tick(column: Column) -> float:
-    return 1.0 if column.stamps else seconds_per_tick(column.name, column.unit) or 0.0
+def _evidence(column: Column, rows: Rows) -> Times:
+    parts = [np.empty(0)]
+    for _, values in rows([], column.position):
+        parts.append(np.asarray(values))
+        if sum(map(len, parts)) >= axes.EVIDENCE:
+            break
+    return np.concatenate(parts)
+
+
+def _counters(signals: Sequence[Column], rows: Rows, *, has_clock: bool) -> list[Column]:
+    """Columns that only rise, and are named as row numbers or lead the table with no unit."""
+    found: list[Column] = []
+    for index, column in enumerate(signals):
+        leads = index == len(found) and not units.is_unit(column.unit or "")
+        leads = leads and not (has_clock and column.name)
+        suspect = leads or axes.names_row_number(column.name)
+        if suspect and axes.rises(column.head) and axes.rises(_evidence(column, rows)):
+            found.append(column)
+    return found if len(found) < len(signals) else []

@@ -13,13 +13,13 @@ from nptdms.log import log_manager
 
 from judder import units
 from judder.errors import DataError, listing
-from judder.io.clock import Clock, is_time, seconds_per_tick, tidy_rate
+from judder.io import axes
+from judder.io.clock import Clock, tidy_rate
 from judder.io.source import Block, Channel, Source, spans
 
 log_manager.set_level(logging.ERROR)  # what it would warn of becomes a note
 
 _LARGE_CHUNK_BYTES = 16 << 20
-_CLOCK_SAMPLES = 1 << 16
 
 
 def open_source(path: Path) -> Source:
@@ -29,20 +29,25 @@ def open_source(path: Path) -> Source:
         notes: list[str] = []
         channels, keys, skipped = [], [], []
         for group in tdms.groups():
-            clocks = {each.name: _clock(path, each) for each in group.channels()}
-            clock = next((each for each in clocks.values() if each), None)
-            notes += clock.notes() if clock else []
-            for each in group.channels():
-                name = f"{group.name}/{each.name}"
-                if len(each) and each.dtype.kind in "biuf" and not clocks[each.name]:
-                    rate = clock.rate if clock and clock.rate else _rate(path, each)
-                    channels.append(Channel(name, _unit(each), rate, len(each)))
+            numeric = [each for each in group.channels() if _is_numeric(each)]
+            skipped += [f"{group.name}/{e.name}" for e in group.channels() if not _is_numeric(e)]
+            clocks = {each.name: _clock(path, file, tdms, each) for each in numeric}
+            timed = {len(each): clock for each in numeric if (clock := clocks[each.name])}
+            for each in numeric:
+                if not clocks[each.name]:
+                    clock = timed.get(len(each), Clock(path))
+                    notes += [note for note in clock.notes() if note not in notes]
+                    rate = axes.agreed_rate(_rate(path, each), clock.rate, notes)
+                    channels.append(
+                        Channel(f"{group.name}/{each.name}", _unit(each), rate, len(each))
+                    )
                     keys.append((group.name, each.name))
-                elif not clocks[each.name]:
-                    skipped.append(name)
+        if any(each.sample_rate == 1 for each in channels):
+            notes.append("A rate of 1 Hz is also what LabVIEW writes when it was given none.")
         if skipped:
             notes.append(f"Left out {listing(skipped)}: empty, or not numbers.")
-        if tdms.file_status.incomplete_final_segment or _has_torn_tail(tdms, path):
+        cut_short = tdms.file_status.incomplete_final_segment or _has_torn_tail(tdms, path)
+        if cut_short:
             notes.append(
                 "The file is cut short, as by a crash: its last segment is incomplete. "
                 "Whole samples are kept, and the rest is lost."
@@ -58,7 +63,17 @@ def open_source(path: Path) -> Source:
                     [_read(file, *each, span) for each in zip(chosen, extents, strict=True)]
                 )
 
-    return Source(str(path), channels, load, notes, synchronous=True)
+    return Source(str(path), channels, load, notes, synchronous=cut_short or _near_equal(channels))
+
+
+def _near_equal(channels: Sequence[Channel]) -> bool:
+    """Whether lengths differ no more than when logging stops between two channels' segments."""
+    lengths = [each.length or 0 for each in channels]
+    return 2 * min(lengths, default=0) >= max(lengths, default=0)
+
+
+def _is_numeric(channel: Any) -> bool:
+    return len(channel) > 0 and channel.dtype.kind in "biufM"
 
 
 def _unit(channel: Any) -> str | None:
@@ -66,22 +81,27 @@ def _unit(channel: Any) -> str | None:
 
 
 def _rate(path: Path, channel: Any) -> float | None:
-    step, unit = channel.properties.get("wf_increment"), channel.properties.get("wf_xunit_string")
-    if str(unit).lower() == "hz":
+    step = float(channel.properties.get("wf_increment", 0))
+    unit = channel.properties.get("wf_xunit_string")
+    if units.quantity(unit) == "frequency":
         raise DataError(f"{path}: {channel.name} is a spectrum, not a time signal.")
-    return tidy_rate(1 / (step * (units.factor(unit, "s") or 1.0))) if step and step > 0 else None
+    return tidy_rate(1 / (step * (units.factor(unit, "s") or 1.0))) if step > 0 else None
 
 
-def _clock(path: Path, channel: Any) -> Clock | None:
+def _clock(path: Path, file: BinaryIO, tdms: Any, channel: Any) -> Clock | None:
     """The clock of a channel that holds time rather than a signal."""
-    if len(channel) and channel.dtype.kind == "M":
-        stamps = channel[:_CLOCK_SAMPLES]
-        return Clock(path).add((stamps - stamps[0]) / np.timedelta64(1, "s"))
-    tick = seconds_per_tick(channel.name, _unit(channel))
-    if not tick or channel.dtype.kind not in "iuf":
+    stamps = channel.dtype.kind == "M"
+    if not (stamps or axes.names_time(channel.name, _unit(channel))):
         return None
-    times = channel[:_CLOCK_SAMPLES].astype(float)
-    return Clock(path).add(times * tick) if is_time(channel.name, _unit(channel), times) else None
+    extents = [] if stamps else _extents(tdms, channel)
+    clock, first = Clock(path), _read(file, channel, extents, slice(0, axes.EVIDENCE))
+    if not (stamps or axes.runs_like_time(channel.name, first.astype(float))):
+        return None
+    tick = 1.0 if stamps else axes.seconds_per_tick(channel.name, _unit(channel), first[0])
+    for span in spans([Channel("", length=len(channel))], [0]) if tick else ():
+        elapsed = _read(file, channel, extents, span) - first[0]
+        clock.add(elapsed / np.timedelta64(1, "s") if stamps else elapsed * tick)
+    return clock
 
 
 # What follows uses npTDMS's index of segments, which has no public form.

@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 
 from judder.errors import DataError
+from judder.io.cells import TIME_OF_DAY
 from judder.io.clock import Times
-from judder.io.layout import TIME_OF_DAY, Layout, sniff
+from judder.io.layout import Layout, sniff
 from judder.io.limits import MAX_LINE
 from judder.io.source import Block, Source
 from judder.io.strings import encoding_of
@@ -150,7 +151,9 @@ class _Table:
             cells, lines = frame.filter(keep), lines[keep.to_numpy()]
             if not len(cells):
                 continue
-            values = cells.select(_parse(pl.col(str(key)), kind) for key, kind in types.items())
+            values = cells.select(
+                self._parse(pl.col(str(key)), kind) for key, kind in types.items()
+            )
             problems = {key: ~np.isfinite(values[key].to_numpy()) for key in values.columns}
             # A row with a cell too few or too many would shift its neighbours.
             final = str(layout.columns[-1].position)
@@ -197,11 +200,18 @@ class _Table:
         rows = min(block_length(len(schema)), 1 << 17)
         yield from table.with_columns(columns).collect_batches(chunk_size=rows)
 
+    def _parse(self, cells: pl.Expr, kind: type[pl.DataType]) -> pl.Expr:
+        if kind is pl.String:
+            return _seconds(cells)
+        if not self.layout.decimal_comma:  # then 3,943 is not to be taken for a fraction
+            cells = pl.when(~cells.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$")).then(cells)
+        return _number(cells, kind)
+
     def _bad_cell(self, line: int, position: int, cell: str | None) -> DataError:
         names = {each.position: each.name for each in self.layout.columns}
         column = f"column {names.get(position) or position + 1}"
         if position >= self.layout.width:
-            found = f"it has more than the {self.layout.width} cell(s) of the other rows"
+            found = f"it has a value in column {position + 1}, where the first rows have none"
         elif cell is None:
             found = f"{column} is empty"
         else:
@@ -216,15 +226,15 @@ class _Table:
 def _seconds(stamps: pl.Expr) -> pl.Expr:
     """Time stamps as seconds since midnight."""
     parts = stamps.str.extract_groups(TIME_OF_DAY).struct
-    hours, minutes, seconds = (_parse(parts[index], pl.Float64) for index in range(3))
+    hours, minutes, seconds = (
+        _number(parts[index].str.replace(":", "."), pl.Float64) for index in range(3)
+    )
     midnight = pl.when(stamps.str.contains(r"^\d{4}-\d\d-\d\d$")).then(0.0)  # as Excel gives it
     total = (hours * 3600 + minutes * 60 + seconds).fill_null(midnight)
     return total.alias(stamps.meta.output_name())
 
 
-def _parse(cells: pl.Expr, kind: type[pl.DataType]) -> pl.Expr:
-    if kind is pl.String:
-        return _seconds(cells)
+def _number(cells: pl.Expr, kind: type[pl.DataType]) -> pl.Expr:
     return cells.str.replace_many([",", "−"], [".", "-"]).cast(kind, strict=False)
 
 

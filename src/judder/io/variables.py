@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from judder.errors import DataError, listing
-from judder.io.clock import Clock, declared_rate, is_ramp, is_time, seconds_per_tick
+from judder.io import axes
+from judder.io.clock import Clock
 from judder.io.limits import MAX_VARIABLES, check_channels, check_depth, check_size
 from judder.io.source import NUMBERED, Block, Channel, Source, distinct, spans
 
@@ -38,6 +39,7 @@ class _Found:
     rates: dict[Key, set[float]] = field(default_factory=dict)
     units: dict[Key, str] = field(default_factory=dict)
     skipped: list[Key] = field(default_factory=list)
+    scaled: set[Key] = field(default_factory=set)
     visited: int = 0
 
 
@@ -58,22 +60,19 @@ def tree_source(
         for key, array in found.arrays.items():
             count, length = _extent(array)
             check_channels(path, count)
-            rate = _nearest(clocks, key, length) or _stated_rate(found.rates, key, notes)
-            unit = next(
-                (found.units[scope] for scope in _scopes(key) if scope in found.units), None
-            )
-            ramps = [is_ramp(_read(array, slice(0, 1000))[row]) for row in range(min(count, 2))]
-            timed = ramps == [True, False]
-            if timed:
-                notes.append(
-                    f"The first column of {joiner.join(key)} rises evenly, so it is a row number "
-                    "or time in an unknown unit. It is not read as a channel, and gives no rate."
-                )
+            stated = _stated_rate(found.rates, key, notes)
+            rate = axes.agreed_rate(stated, _nearest(clocks, key, length), notes)
+            unit = next((found.units[each] for each in _scopes(key) if each in found.units), None)
+            if key in found.scaled:
+                notes.append(f"{joiner.join(key)} is read as stored, without its scale factor.")
+                unit = None
+            rising = _leading_axes(array)
             for row in range(count):
                 parts = [*key, f"ch{row + 1}"] if count > 1 else key
                 name = joiner.join(parts[-1:] if len(found.arrays) == 1 and count > 1 else parts)
-                channels.append(Channel(name, unit, rate, length, spare=timed and row == 0))
+                channels.append(Channel(name, unit, rate, length, spare=row < rising))
                 places.append((key, row))
+                notes += [axes.rising_note(name)] * (row < rising)
     names_ = distinct([each.name for each in channels])
     channels = [replace(each, name=name) for each, name in zip(channels, names_, strict=True)]
     channels = _set_aside(path, channels, notes)
@@ -122,7 +121,9 @@ def _note_setting(value: object, key: Key, found: _Found) -> None:
         value = value.decode(errors="replace")
     if isinstance(value, str) and key[-1].lower() in _UNIT_NAMES and value.strip():
         found.units[key[:-1]] = value.strip()
-    elif isinstance(value, int | float) and (rate := declared_rate(key[-1], float(value))):
+    elif key[-1] == "scale_factor" and value != 1:
+        found.scaled.add(key[:-1])
+    elif isinstance(value, int | float) and (rate := axes.declared_rate(key[-1], float(value))):
         found.rates.setdefault(key[:-1], set()).add(rate)
 
 
@@ -136,10 +137,10 @@ def _named_traces(node: Tree) -> Tree:
 
     if not traces("Y") or not all(isinstance(each.get("Name"), str) for each in traces("Y")):
         return node
-    axes = {str(each.get("Raster")): np.ravel(each["Data"]) for each in traces("X")}
+    rasters = {str(each.get("Raster")): np.ravel(each["Data"]) for each in traces("X")}
     result = {}
     for trace in traces("Y"):
-        times = axes.get(str(trace.get("Raster")), np.empty(0))
+        times = rasters.get(str(trace.get("Raster")), np.empty(0))
         settings = {"unit": trace.get("Unit", ""), "fs": Clock(trace["Name"]).add(times).rate or 0}
         result[trace["Name"]] = Annotated(trace["Data"], settings)
     return result
@@ -161,16 +162,30 @@ def _scopes(key: Key) -> Iterator[Key]:
     return (key[:depth] for depth in range(len(key), -1, -1))
 
 
+def _leading_axes(array: Any) -> int:
+    """How many of a matrix's first columns only rise, unless they all do."""
+    count, _ = _extent(array)
+    if count == 1 or not axes.rises(_read(array, slice(0, 100))[0].astype(float)):
+        return 0
+    rising = [axes.rises(row.astype(float)) for row in _read(array, slice(0, axes.EVIDENCE))]
+    return 0 if all(rising) else rising.index(False)
+
+
 def _take_clocks(path: Path, found: _Found, notes: list[str]) -> dict[tuple[Key, int], float]:
     """Remove time vectors from the arrays; return their rates by scope and length."""
     clocks = {}
     for key, array in list(found.arrays.items()):
-        count, length = _extent(array)
-        unit = found.units.get(key)
-        if count > 1 or not is_time(key[-1], unit, _read(array, slice(0, 1000))[0].astype(float)):
+        (count, length), unit = _extent(array), found.units.get(key)
+        if count > 1 or not axes.names_time(key[-1], unit):
+            continue
+        times = _read(array, slice(0, axes.EVIDENCE))[0].astype(float)
+        if not axes.runs_like_time(key[-1], times):
             continue
         del found.arrays[key]
-        if tick := seconds_per_tick(key[-1], unit):
+        tick = axes.seconds_per_tick(key[-1], unit, times[0])
+        if not tick:
+            notes.append(f"{key[-1]} is time in an unknown unit, so it gives no rate.")
+        else:
             clock = Clock(path)
             for start in range(0, length, _CLOCK_SAMPLES):
                 clock.add(

@@ -14,6 +14,7 @@ from judder.errors import DataError
 from judder.io import text
 from judder.io.limits import check_size, check_zip
 from judder.io.source import Source
+from judder.io.strings import is_number
 
 _CELL_BYTES = 32  # what calamine spends on each cell of a sheet's bounding box, used or not
 
@@ -33,17 +34,21 @@ def sheets(path: Path, most: int | None = None) -> Iterator[tuple[str, list[list
             if rows := workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
                 skip_empty_area=False, nrows=most
             ):
-                yield name, [[str(cell).removesuffix(".0") for cell in row] for row in rows]
+                yield name, [list(map(_text, row)) for row in rows]
+
+
+def _text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def open_source(path: Path) -> Source:
     found = list(sheets(path))
-    # A sheet of a few rows beside a long one describes it.
-    longest = max((len(rows) for _, rows in found), default=0)
-    tables = [(name, rows) for name, rows in found if len(rows) >= min(longest, 50)]
-    notes = [
-        f"Left out the short sheet {name}." for name, rows in found if len(rows) < min(longest, 50)
-    ]
+    # A sheet of few numbers beside one of many describes it.
+    counts = [sum(any(map(is_number, row)) for row in rows[:200]) for _, rows in found]
+    enough = min(max(counts, default=0), 50)
+    tables = [sheet for sheet, count in zip(found, counts, strict=True) if count >= enough]
+    others = [name for name, _ in found if name not in dict(tables)]
+    notes = [f"Left out the sheet {name}, which holds few numbers." for name in others]
     channels, arrays = [], []
     with TemporaryDirectory(prefix="judder-", ignore_cleanup_errors=True) as folder:
         for number, (name, rows) in enumerate(tables):

@@ -50,6 +50,13 @@ def read_card(path: Path) -> Card:
         return Card.model_validate(fields)
 
 
+def is_model(path: Path) -> bool:
+    try:
+        return bool(read(path, CARD))
+    except ModelError:
+        return False
+
+
 @contextmanager
 def _refusing(path: Path) -> Iterator[None]:
     try:

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -80,11 +80,17 @@ class Model:
         """Classify a signal whose channels are already the model's, in order."""
         frontend = self.card.frontend
         profile = Profile(signal.channels)
-        blocks = frontend.condition(signal, profile.watch(signal.blocks()))
+
+        def checked() -> Iterator[Samples]:
+            for block in signal.blocks():
+                profile.add(block)
+                frontend.check(signal, profile, whole=False)
+                yield block
+            frontend.check(signal, profile)
+
+        blocks = frontend.condition(signal, checked())
         most = max(_BATCH_VALUES // (frontend.views * math.prod(frontend.shape)), 1)
         batches = [self.predict_windows(each) for each in windowed(blocks, frontend.window, most)]
-        if not batches:
-            raise frontend.too_short(signal.name, profile.length / signal.require_rate())
         windows = np.concatenate(batches)
         mean = windows.mean(axis=0, dtype=np.float64)
         probabilities = dict(zip(self.labels, (mean / mean.sum()).tolist(), strict=True))
@@ -127,7 +133,7 @@ def load(path: PathLike) -> Model:
     """Open a ``.judder`` file, and check that it gives the output that it gave when saved."""
     path = Path(path)
     card = archive.read_card(path)
-    stamp = path.stat().st_mtime_ns
+    path, stamp = path.absolute(), path.stat().st_mtime_ns
 
     def member(name: str) -> bytes:
         """Weights are large and seldom needed, so members stay on disk."""

@@ -80,14 +80,21 @@ def _title(example: Example) -> str:
     return f"{_short(example.true)}{said}"
 
 
+def liveliest(result: Evaluation) -> int:
+    """The channel to draw: the one whose sample images differ most."""
+    if not result.frontend.levels:
+        return 0  # each channel is an image of its own, and attention is that of the first
+    return int(np.std([each.maps for each in result.examples], axis=0).mean(axis=(1, 2)).argmax())
+
+
 @_styled()
 def samples(result: Evaluation) -> str:
-    examples, frontend = result.examples, result.frontend
+    examples, frontend, channel = result.examples, result.frontend, liveliest(result)
     figure, panels = _panels(len(examples))
-    low, high = np.quantile([example.maps[0] for example in examples], [0.01, 0.999])
+    low, high = np.quantile([example.maps[channel] for example in examples], [0.01, 0.999])
     shared = {"vmin": low, "vmax": high} if frontend.levels else {}
     for axes, example in zip(panels, examples, strict=True):
-        image = _draw_map(axes, frontend, example.maps[0], cmap="viridis", **shared)
+        image = _draw_map(axes, frontend, example.maps[channel], cmap="viridis", **shared)
         axes.set_title(_title(example))
     if shared:
         figure.colorbar(image, ax=panels, label="Level (dB)", aspect=35)
@@ -98,9 +105,10 @@ def samples(result: Evaluation) -> str:
 def attention(result: Evaluation) -> str:
     shown = [(each, each.attention) for each in result.examples if each.attention is not None]
     figure, panels = _panels(len(shown))
+    channel = liveliest(result)
     most = max(float(shares.max()) * shares.size for _, shares in shown)
     for axes, (example, shares) in zip(panels, shown, strict=True):
-        _draw_map(axes, result.frontend, example.maps[0], cmap="gray")
+        _draw_map(axes, result.frontend, example.maps[channel], cmap="gray")
         style = {"cmap": "inferno", "alpha": 0.65, "vmin": 0, "vmax": most}
         image = _draw_map(axes, result.frontend, shares * shares.size, **style)
         axes.set_title(_title(example))

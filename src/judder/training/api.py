@@ -8,9 +8,9 @@ from judder.data.stages import Limits, Rule, Stages, find_stages, has_wear
 from judder.data.store import Store
 from judder.errors import UsageError, require_training
 from judder.files import PathLike, writable
-from judder.model import Model, load
+from judder.model import Model, archive, load
 from judder.progress import bar
-from judder.training.plan import check_options, make_plan
+from judder.training.plan import check_options, choose_frontend, make_plan
 
 
 def train(
@@ -20,7 +20,7 @@ def train(
     model: str | None = None,
     from_model: Model | PathLike | None = None,
     stages: Limits | None = None,
-    wear_rule: Rule = "mean",
+    wear_rule: Rule | None = None,
     epochs: int | None = None,
     window: int | None = None,
     seed: int = 0,
@@ -34,7 +34,8 @@ def train(
         model: A preset's name; by default ``serevit``.
         from_model: Start from this model, with a new head if the classes differ.
         stages: Label cuts from their measured wear: ``"em"``, or limits in µm.
-        wear_rule: For ``stages``: whether a tool's wear is its flutes' ``mean`` or ``worst``.
+        wear_rule: For ``stages``: whether a tool's wear is its flutes' ``mean`` (the default)
+            or ``worst``.
         epochs: The most epochs before training stops.
         window: Samples in a window; by default, several turns of the shaft.
         seed: The same seed and data give the same model on the same machine.
@@ -44,12 +45,13 @@ def train(
     parent = as_model(from_model)
     name = check_options(model, parent, epochs, window, seed)
     path = writable(out) if out else None
-    if path and path.exists() and path.suffix != ".judder":
+    if path and path.exists() and path.suffix != ".judder" and not archive.is_model(path):
         raise UsageError(f"{path} exists and is not a .judder file. Write the model elsewhere.")
     checkpoint = Path(f"{path}.partial") if path else None
     with Store() as store:
         corpus, found = labelled_corpus(data, store, parent, stages, wear_rule, progress)
-        plan = make_plan(corpus, name, parent=parent, stages=found, epochs=epochs, window=window)
+        frontend = choose_frontend(corpus, name, parent=parent, window=window)
+        plan = make_plan(corpus, name, frontend, parent=parent, stages=found, epochs=epochs)
         with bar(f"Training {name}", show=progress) as update:
             from judder.training.fit import fit
 
@@ -70,17 +72,20 @@ def labelled_corpus(
     store: Store,
     model: Model | None,
     limits: Limits | None,
-    wear_rule: Rule,
+    wear_rule: Rule | None,
     progress: bool,
 ) -> tuple[Corpus, Stages | None]:
     """Read the data as ``model`` takes them, labelled by the given wear stages or by its own."""
     dataset = Dataset(data)
-    stages = None if limits is None else find_stages(dataset, limits, wear_rule)
-    if not stages and model and model.card.stages and has_wear(dataset):
-        stages = model.card.stages
+    if wear_rule and limits is None:
+        raise UsageError("--wear-rule says how --stages labels cuts, so it needs --stages.")
+    own = model.card.stages if model and has_wear(dataset) else None
+    stages = own if limits is None else find_stages(dataset, limits, wear_rule or "mean")
     inputs = model.card.frontend.channels if model else None
     labelled = stages.label(dataset) if stages else dataset
     corpus = Corpus.gather(labelled, store, inputs=inputs, progress=progress)
     if stages:
         corpus.note(stages.describe())
+    if own and own != stages:
+        corpus.note(f"The model was trained on other stages. {own.describe()}")
     return corpus, stages

@@ -57,7 +57,7 @@ def fit(
         levels={label: _level_ranges(frontend, parts, label) for label in labels},
         stages=plan.stages,
         provenance=_provenance(plan, parts, seed),
-        validation=_validation(split, state),
+        validation=_validation(split, state, labels),
         history=state.history,
         notes=corpus.notes,
         skipped=corpus.failures,
@@ -123,10 +123,10 @@ def _provenance(plan: Plan, parts: Sequence[Part], seed: int) -> Provenance:
     )
 
 
-def _validation(split: Split, state: State) -> Validation | None:
+def _validation(split: Split, state: State, classes: Sequence[str]) -> Validation | None:
     accuracy = state.history[state.best - 1].validation_accuracy
     if accuracy is None:
         return None
     labels = [part.item.label for part in split.test]
-    exposure, meaning = explain(zip(labels, split.exposures(), strict=True))
+    exposure, meaning = explain(zip(labels, split.exposures(), strict=True), classes)
     return Validation(epoch=state.best, window_accuracy=accuracy, split=exposure, meaning=meaning)

@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validato
 
 from judder import units
 from judder.errors import DataError
-from judder.recording import MAX_CHANNELS, Samples, Signal
+from judder.quality import Profile
+from judder.recording import MAX_CHANNELS, Samples, Signal, same_rate
 from judder.transforms.cwt import scalogram
 from judder.transforms.resampling import low_passed, resampled
 from judder.transforms.stft import spectrogram
@@ -18,7 +19,8 @@ from judder.transforms.wavelet import CGAU8_CENTRE
 
 Images = NDArray[np.float32]
 
-MAX_WINDOW = 1 << 20
+MIN_WINDOW, MAX_WINDOW = 256, 1 << 20  # only the papers' own windows are shorter
+_OVERLOAD = 1e12  # past any measurement; instruments write 9.9e37
 _Length = Annotated[int, Field(ge=1, le=MAX_WINDOW)]
 _Side = Annotated[int, Field(ge=1, le=1024)]
 _CLIP = 8.0  # spreads from the centre, past which a level says nothing more
@@ -128,6 +130,30 @@ class Frontend(Settings):
         self, signal: Signal, blocks: Iterable[Samples] | None = None
     ) -> Iterator[Samples]:
         """A signal (or these blocks of it) in this front end's units, rate and band."""
+        gains = self.gains(signal)[:, None]
+        scaled = (block * gains for block in (signal.blocks() if blocks is None else blocks))
+        at_rate = resampled(scaled, self._rate_of(signal), self.sample_rate)
+        return low_passed(at_rate) if self.low_pass else at_rate
+
+    def check(self, signal: Signal, profile: Profile, *, whole: bool = True) -> None:
+        """Refuse a signal that this front end cannot take, given all or the start of it."""
+        rate = self._rate_of(signal)
+        peaks = profile.peak * self.gains(signal)
+        if peaks.max() > _OVERLOAD:
+            raise DataError(
+                f"{signal.name}: channel {signal.channels[peaks.argmax()]} reaches "
+                f"{peaks.max():.3g}, which marks an overload or a corrupt file. Cut that part out."
+            )
+        ratio = 1 if same_rate(rate, self.sample_rate) else self.sample_rate / rate
+        if whole and profile.length * ratio + 1e-6 < self.window:
+            shorter = ", or train with a shorter --window" if self.window > MIN_WINDOW else ""
+            raise DataError(
+                f"{signal.name} lasts {profile.length / rate:.3g} s, shorter than one window of "
+                f"{self.window:,} samples ({self.window / self.sample_rate:.3g} s). "
+                f"Record for longer{shorter}."
+            )
+
+    def _rate_of(self, signal: Signal) -> float:
         sample_rate = signal.require_rate()
         if sample_rate < self.lowest_rate:
             raise DataError(
@@ -135,17 +161,7 @@ class Frontend(Settings):
                 f"trained at {self.sample_rate:g} Hz. Record at {self.lowest_rate:g} Hz or more, "
                 "or train a model at the lower rate."
             )
-        gains = self.gains(signal)[:, None]
-        scaled = (block * gains for block in (signal.blocks() if blocks is None else blocks))
-        at_rate = resampled(scaled, sample_rate, self.sample_rate)
-        return low_passed(at_rate) if self.low_pass else at_rate
-
-    def too_short(self, name: str, duration_s: float) -> DataError:
-        return DataError(
-            f"{name} lasts {duration_s:.3g} s, shorter than one window of {self.window:,} samples "
-            f"({self.window / self.sample_rate:.3g} s). Record for longer, or train with a "
-            "shorter --window."
-        )
+        return sample_rate
 
     def maps(self, windows: Samples) -> Images:
         """``(count, channels, window)`` to unscaled ``(count, channels, height, width)``."""

@@ -12,6 +12,8 @@ import pooch
 
 from judder.data.dataset import Dataset
 from judder.data.entry import Entry
+from judder.data.folder import files_in
+from judder.data.manifest import cell_text
 from judder.errors import DataError
 from judder.progress import Update, bar
 
@@ -50,7 +52,7 @@ class Job:
     def chosen(self, rows: Sequence[R]) -> list[R]:
         """The rows that ``where`` asks for."""
         entries = [
-            Entry(Path(str(index)), {key: "" if v is None else str(v) for key, v in row.items()})
+            Entry(Path(str(index)), {key: cell_text(v) for key, v in row.items()})
             for index, row in enumerate(rows)
         ]
         return [rows[int(entry.name)] for entry in Dataset(entries).where(**self.where)]
@@ -58,8 +60,8 @@ class Job:
     @cached_property
     def on_disk(self) -> dict[str, Path]:
         """The copy's files by lower-case name, at any depth, since people rearrange them."""
-        files = sorted(self.copy.rglob("*"), reverse=True) if self.copy else []
-        return {path.name.lower(): path for path in files if path.is_file()}
+        files = sorted(files_in(self.copy), reverse=True) if self.copy else []
+        return {path.name.lower(): path for path in files if path.is_file() and path.stat().st_size}
 
     def fail(self, name: object, error: Exception) -> None:
         self.failures.append({"file": str(name), "error": str(error)})

@@ -23,7 +23,11 @@ def _rows(job: Job) -> list[Row]:
     for cutter, (initial, normal) in _STAGE_ENDS.items():
         cuts = {n: job.on_disk.get(f"c_{cutter[1]}_{n:03}.csv") for n in range(1, 316)}
         present = {number: path for number, path in cuts.items() if path}
-        wear = _wear(job.on_disk.get(f"{cutter}_wear.csv")) if present else {}
+        try:
+            wear = _wear(job.on_disk.get(f"{cutter}_wear.csv")) if present else {}
+        except DataError as error:
+            job.fail(f"{cutter}_wear.csv", error)
+            continue
         if len(present) < len(cuts):
             job.notes.append(f"The copy has {len(present)} of {cutter}'s {len(cuts)} cuts.")
         if present and not wear:
