@@ -77,13 +77,12 @@ def sniff(name: object, lines: Sequence[str]) -> Layout:
         else:
             what = "is empty" if kinds[position] == "-" else "holds text"
             notes.append(f"Column {title or position + 1} {what} at the start, so it is left out.")
-    numbers = [cell for row in rows + data for cell in row if is_number(cell)]
     padded = separator == " " and any("  " in f" {line.rstrip()}" for line in lines[skip:])
     return Layout(
         separator,
         padded,
         any('"' in line for line in body[len(body) // 2 :]),
-        _decimal_comma(name, numbers, separator),
+        _decimal_comma(name, [cell for row in rows + data for cell in row], separator),
         skip,
         width,
         len(usual),
@@ -134,16 +133,19 @@ def _one_column(name: object, lines: Sequence[str], body: Sequence[str]) -> bool
     return "," not in header[-1]
 
 
-def _decimal_comma(name: object, numbers: Sequence[str], separator: str) -> bool:
-    commas = [number for number in numbers if "," in number]
+def _decimal_comma(name: object, cells: Sequence[str], separator: str) -> bool:
+    commas = [cell for cell in cells if "," in cell and is_number(cell)]
+    if not commas or not all(map(may_be_thousands, commas)):
+        return bool(commas)
+    numbers = list(filter(is_number, cells))
     whole = any(re.fullmatch(r"-?\d{3}", number) for number in numbers)
     points = any("." in number for number in numbers)
-    if commas and (points or whole or separator == ",") and all(map(may_be_thousands, commas)):
+    if points or whole or separator == ",":
         raise DataError(
             f"{name}: the comma in {commas[0]!r} may be a decimal mark or a thousands separator. "
             "Save the numbers without thousands separators."
         )
-    return bool(commas)
+    return True
 
 
 def _is_samples(row: Cells, kinds: Sequence[str]) -> bool:

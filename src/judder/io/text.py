@@ -123,7 +123,9 @@ class _Table:
             for frame in self._scan(path, schema, 0, stamps):
                 if any(frame[key].null_count() < len(frame) for key in spare):
                     break
-                if not all(np.isfinite(frame[key].to_numpy()).all() for key in checked):
+                if not all(
+                    np.isfinite(frame[key].sum()) and not frame[key].null_count() for key in checked
+                ):
                     break
                 yield frame
                 done += len(frame)

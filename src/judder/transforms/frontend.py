@@ -165,34 +165,46 @@ class Frontend(Settings):
 
     def maps(self, windows: Samples) -> Images:
         """``(count, channels, window)`` to unscaled ``(count, channels, height, width)``."""
-        maps = self.transform(windows, self.sample_rate, self.width)
-        return _resize(_resize(maps, self.width, -1), self.height, -2)
+        return self._enlarged(self._shrunk(windows))
 
     def images(self, windows: Samples) -> Images:
         """``(count, channels, window)`` to the network's ``(count * views, *shape)``."""
-        maps = self.maps(windows)
+        maps = self._shrunk(windows)  # enlarging comes last, as it only repeats pixels
         if self.levels:
             centre = np.array(self.levels.centre_db, np.float32)[:, None, None]
             spread = np.array(self.levels.spread_db, np.float32)[:, None, None]
-            return np.ascontiguousarray(np.clip((maps - centre) / spread, -_CLIP, _CLIP))
-        maps = maps.reshape(-1, self.height, self.width)
+            return self._enlarged(np.clip((maps - centre) / spread, -_CLIP, _CLIP))
+        maps = maps.reshape(-1, *maps.shape[2:])
         low = maps.min(axis=(1, 2), keepdims=True)
         extent = np.maximum(maps.max(axis=(1, 2), keepdims=True) - low, np.float32(1e-30))
         shades = np.minimum((maps - low) / extent * 256, 255).astype(np.uint8)
-        return np.stack([plane.take(shades) for plane in _viridis()], axis=1)
+        return self._enlarged(np.stack([plane.take(shades) for plane in _viridis()], axis=1))
+
+    def _shrunk(self, windows: Samples) -> Images:
+        maps = self.transform(windows, self.sample_rate, self.width)
+        return _shrink(_shrink(maps, self.width, -1), self.height, -2)
+
+    def _enlarged(self, maps: Images) -> Images:
+        return np.ascontiguousarray(_enlarge(_enlarge(maps, self.width, -1), self.height, -2))
 
     def frequencies_hz(self) -> NDArray[np.float32]:
         """What each row of an image stands for."""
         rows = self.transform.frequencies_hz(self.sample_rate)
-        return _resize(rows.astype(np.float32), self.height, -1)
+        return _enlarge(_shrink(rows.astype(np.float32), self.height, -1), self.height, -1)
 
 
-def _resize(values: Images, size: int, axis: int) -> Images:
-    """Enlarge an axis by nearest neighbour, or shrink it by averaging."""
+def _enlarge(values: Images, size: int, axis: int) -> Images:
+    """By nearest neighbour, if the axis is shorter than ``size``."""
+    have = values.shape[axis]
+    nearest = (2 * np.arange(size) + 1) * have // (2 * size)
+    return values.take(nearest, axis, mode="clip") if have < size else values
+
+
+def _shrink(values: Images, size: int, axis: int) -> Images:
+    """By averaging, if the axis is longer than ``size``."""
     have = values.shape[axis]
     if have <= size:
-        nearest = (2 * np.arange(size) + 1) * have // (2 * size)
-        return values if have == size else values.take(nearest, axis)
+        return values
     starts = np.arange(size + 1) * have // size
     counts = np.diff(starts).astype(np.float32).reshape(-1, *[1] * (-axis - 1))
     result: Images = np.add.reduceat(values, starts[:-1], axis) / counts
