@@ -3,6 +3,7 @@
 import struct
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 import zlib
 
@@ -14,6 +15,7 @@ import pytest
 import scipy.io
 import soundfile
 
+import judder
 import writers
 from judder import JudderError, read
 from support import RATE, tone
@@ -119,3 +121,18 @@ def test_memory_does_not_grow_with_the_recording(name, write, model_file, tmp_pa
         peaks_mb.append(int(output) / 1024)
     (tmp_path / name).unlink()
     assert peaks_mb[1] < peaks_mb[0] + 120
+
+
+def test_training_does_not_hold_its_data_in_memory(tmp_path, model):
+    """The fixture has trained once already, so that no import is counted."""
+    for n, label in enumerate(["healthy", "inner"] * 30):  # 240 MB as float32
+        (tmp_path / label).mkdir(exist_ok=True)
+        soundfile.write(tmp_path / label / f"{n}.wav", tone(label, n, seconds=500) / 2, RATE)
+    tracemalloc.start()
+    try:
+        trained = judder.train(tmp_path, epochs=1, progress=False)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert trained.card.provenance.recordings == 60
+    assert peak < 100e6

@@ -135,16 +135,16 @@ def evaluate(
         seed=seed,
         examples=bool(report),
     )
+    if report:  # first, so that a closed pipe cannot lose it
+        from judder.report import write_evaluation
+
+        write_evaluation(report, results)
+        note(f"Wrote {report}")
     if json:
         show_json([result.to_dict() for result in results])
     else:
         for result in results:
             _show(result)
-    if report:
-        from judder.report import write_evaluation
-
-        write_evaluation(report, results)
-        note(f"Wrote {report}")
     finish(results[0].skipped)
 
 

@@ -16,7 +16,7 @@ _STAMP = re.compile(
     re.IGNORECASE,
 )
 # A number as a spreadsheet may dress it: grouped, bracketed, or with a unit.
-_DRESSED = re.compile(r"[-+−(]?\d[\d.,'\s]{0,30}[-)]?(\s?[a-zA-Zµ°%][\w/^²]{0,3})?")
+_DRESSED = re.compile(r"[-+−(]?\d[\d.,'\uff0e\s]{0,30}[-)]?(\s?[a-zA-Zµ°%][\w/^²]{0,3})?")
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity|1\.#\w+)", re.IGNORECASE)
 _NO_VALUE = re.compile(r"|na|n/a|null|none|#[\w/]+[!?]?|-+", re.IGNORECASE)
 

@@ -11,6 +11,7 @@ from judder.errors import DataError
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d+|\.)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_WIDE = str.maketrans("\uff08\uff09\uff3b\uff3d\xa0", "()[] ")  # as East Asian keyboards type them
 _BRACKETED = re.compile(r"(.*)[\[(]([^\[\]()]*)[\])]")
 
 
@@ -41,7 +42,7 @@ def to_number(text: str) -> float:
 
 def name_and_unit(header: str) -> tuple[str, str | None]:
     """``Zeit [s]`` is the name ``Zeit`` and the unit ``s``. ``Sensor (left)`` has no unit."""
-    header = header.strip()
+    header = header.translate(_WIDE).strip()
     match = _BRACKETED.fullmatch(header)
     if match and (units.is_unit(match[2]) or (header[-1] == "]" and not match[2].isdigit())):
         return match[1].strip(), match[2].strip() or None

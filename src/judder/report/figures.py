@@ -130,7 +130,7 @@ def curves(result: Evaluation) -> str:
                 epochs = np.arange(len(history)) + 1
                 axes.plot(epochs, values, ".-", color=colour, lw=1, label=None if fold else name)
         axes.set(xlabel="Epoch", ylabel="Loss" if measure == "loss" else "Windows right (%)")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.set_ylim(0, 102 if measure == "accuracy" else None)
     axes.legend(frameon=False, loc="lower right")
     return _url(figure)
