@@ -1,5 +1,6 @@
 """Delimited text, streamed through Polars."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -124,7 +125,8 @@ class _Table:
                 if any(frame[key].null_count() < len(frame) for key in spare):
                     break
                 if not all(
-                    np.isfinite(frame[key].sum()) and not frame[key].null_count() for key in checked
+                    math.isfinite(frame[key].sum()) and not frame[key].null_count()
+                    for key in checked
                 ):
                     break
                 yield frame
