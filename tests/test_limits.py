@@ -94,7 +94,7 @@ def test_refusals(name, write, message, tmp_path):
 
 
 def write_text(path, samples):
-    pl.DataFrame({"x": samples}).write_csv(path, float_precision=4)
+    pl.DataFrame({"x": samples}).write_csv(path, float_precision=11)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")

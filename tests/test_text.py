@@ -7,6 +7,15 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from judder import JudderError, read, recording
+from judder.io import text
+
+
+@pytest.fixture
+def in_pieces(seed, monkeypatch):
+    """For odd seeds, read as a large file is read."""
+    if seed % 2:
+        monkeypatch.setattr(text, "_WHOLE", 0)
+        monkeypatch.setattr(text, "_PIECE", 900)
 
 
 @pytest.fixture
@@ -58,13 +67,13 @@ def random_file(rng):
         ["# logged by DAQ v2.1", "# operator: unknown, shift 2"],
         [f"Setting {n}:{separator}{n}" for n in range(150)] + ["----"],
     )
-    text = pick("\n", "\r\n", "\r").join([*preamble, *lines, *pick([], [""], ["", ""])])
-    data = text.encode(pick("utf-8", "utf-8-sig", "utf-16", "cp1252"))
+    content = pick("\n", "\r\n", "\r").join([*preamble, *lines, *pick([], [""], ["", ""])])
+    data = content.encode(pick("utf-8", "utf-8-sig", "utf-16", "cp1252"))
     return data, cells, names, unit, 2500 if timed else None
 
 
 @pytest.mark.parametrize("seed", range(300))
-def test_any_way_of_saving_gives_the_same_recording(seed, tmp_path):
+def test_any_way_of_saving_gives_the_same_recording(seed, in_pieces, tmp_path):
     data, cells, names, unit, rate = random_file(np.random.default_rng(seed))
     path = tmp_path / ["a.csv", "a.txt", "a.dat", "a"][seed % 4]
     path.write_bytes(data)
@@ -74,7 +83,7 @@ def test_any_way_of_saving_gives_the_same_recording(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(120))
-def test_one_bad_cell_anywhere_names_its_line(seed, parse, monkeypatch):
+def test_one_bad_cell_anywhere_names_its_line(seed, in_pieces, parse, monkeypatch):
     monkeypatch.setattr(recording, "BLOCK_VALUES", 200)
     rng = np.random.default_rng(seed)
     count, length = rng.integers(2, 5), rng.choice([8, 130, 400])

@@ -3,11 +3,10 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,7 +23,9 @@ from judder.recording import block_length
 
 _DAY_S = 86_400
 _HEAD_LINES = (120, 2_000)  # the second is for a long preamble
-_CHUNK = 1 << 22
+_PIECE, _WHOLE = 8 << 20, 128 << 20
+
+Types = dict[int, type[pl.DataType]]
 
 
 def open_source(path: Path, name: object = None) -> Source:
@@ -42,7 +43,7 @@ def open_source(path: Path, name: object = None) -> Source:
         old_mac = "\r" in (file.newlines if isinstance(file.newlines, tuple) else [file.newlines])
     layout = sniff(name, lines)
     plain = encoding == "utf_8_sig" and not old_mac and not layout.padded
-    table = _Table(path, str(name), layout, None if plain else encoding)
+    table = _Table(path, str(name), layout, encoding, plain)
     return table_source(name, layout.columns, table.rows, layout.notes, layout.sample_rate)
 
 
@@ -54,74 +55,89 @@ def _too_long(name: object, line: int | None) -> None:
 
 
 @dataclass(frozen=True)
+class _Piece:
+    """Whole lines in UTF-8."""
+
+    source: Path | bytes
+    skip: int  # of its own first lines
+    before: int  # lines of the file before it
+
+    def ends_whole(self) -> bool:
+        if isinstance(self.source, bytes):
+            return self.source.endswith(b"\n")
+        with self.source.open("rb") as file:
+            file.seek(-1, 2)
+            return file.read() == b"\n"
+
+
+@dataclass(frozen=True)
 class _Table:
     path: Path
     name: str
     layout: Layout
-    recode_from: str | None  # set when Polars cannot take the file as it is
+    encoding: str
+    plain: bool  # Polars can take the file as it is
 
     def rows(
         self, positions: Sequence[int], time: int | None
     ) -> Iterator[tuple[Block, Times | None]]:
         stamps = any(each.stamps and each.position == time for each in self.layout.columns)
-        types: dict[int, type[pl.DataType]] = dict.fromkeys(positions, pl.Float32)
+        types: Types = dict.fromkeys(positions, pl.Float32)
         if time is not None:
             types[time] = pl.String if stamps else pl.Float64
         last = None
-        with self._utf8(head_only=not positions) as path:
-            for frame in self._frames(path, types):
-                block = np.empty((len(positions), len(frame)), np.float32)
-                for row, position in zip(block, positions, strict=True):
-                    row[:] = frame[str(position)].to_numpy()
-                times = None if time is None else frame[str(time)].to_numpy()
-                if stamps and times is not None and len(times):
-                    # Only the time of day is read, so the order of day and month cannot matter.
-                    lead = [times[0] if last is None else last]
-                    times = np.unwrap(np.concatenate([lead, times]), period=_DAY_S)[1:]
-                    last = times[-1]
-                yield block, times
+        for frame in self._frames(types):
+            block = np.empty((len(positions), len(frame)), np.float32)
+            for row, position in zip(block, positions, strict=True):
+                row[:] = frame[str(position)].to_numpy()
+            times = None if time is None else frame[str(time)].to_numpy()
+            if stamps and times is not None and len(times):
+                # Only the time of day is read, so the order of day and month cannot matter.
+                lead = [times[0] if last is None else last]
+                times = np.unwrap(np.concatenate([lead, times]), period=_DAY_S)[1:]
+                last = times[-1]
+            yield block, times
 
-    @contextmanager
-    def _utf8(self, *, head_only: bool) -> Iterator[Path]:
-        """The file itself, or a temporary copy in UTF-8 with plain line ends and separators."""
-        if self.recode_from is None:
+    def _frames(self, types: Types) -> Iterator[pl.DataFrame]:
+        """Polars reads far ahead, so it is given a large file in pieces."""
+        skip = self.layout.skip
+        if self.plain and self.path.stat().st_size <= _WHOLE:
             self._check_lines()
-            yield self.path
+            yield from self._quick_frames(_Piece(self.path.resolve(), skip, 0), types)
             return
-        with TemporaryDirectory(prefix="judder-", ignore_cleanup_errors=True) as folder:
-            copy = Path(folder, "table")
-            with (
-                self.path.open(encoding=self.recode_from, errors="replace") as file,
-                copy.open("wb") as out,
-            ):
-                while text := file.read(_CHUNK):
-                    rest = file.readline(MAX_LINE + 1)
-                    if len(rest) > MAX_LINE:
-                        _too_long(self.name, None)
-                    chunk = (text + rest).encode()
-                    out.write(_squeeze(chunk) if self.layout.padded else chunk)
-                    if head_only:
-                        break
-            yield copy
+        recoded = {"encoding": self.encoding, "errors": "replace"}
+        options: dict[str, Any] = {"mode": "rb"} if self.plain else recoded
+        with self.path.open(**options) as file:
+            before = len(list(islice(file, skip)))
+            while text := file.read(_PIECE):
+                rest = file.readline(MAX_LINE + 1)
+                if len(rest) > MAX_LINE:
+                    _too_long(self.name, None)
+                data = text + rest if self.plain else (text + rest).encode()
+                piece = _Piece(_squeeze(data) if self.layout.padded else data, 0, before)
+                yield from self._quick_frames(piece, types)
+                before += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
     def _check_lines(self) -> None:
         """Probe for a line end now and then, so that no huge line is ever buffered."""
         with self.path.open("rb") as file:
-            for offset in range(_CHUNK, self.path.stat().st_size, _CHUNK):
+            for offset in range(_PIECE, self.path.stat().st_size, _PIECE):
                 file.seek(offset)
                 if len(file.readline(MAX_LINE + 1)) > MAX_LINE:
                     _too_long(self.name, None)
 
-    def _frames(self, path: Path, types: dict[int, type[pl.DataType]]) -> Iterator[pl.DataFrame]:
+    def _quick_frames(self, piece: _Piece, types: Types) -> Iterator[pl.DataFrame]:
         """Parse straight to numbers. From the first block that is not clean, go cell by cell."""
         numbers = {each.position: pl.Float32 for each in self.layout.columns if not each.stamps}
         schema = dict.fromkeys(range(self.layout.fields), pl.String) | numbers | types
         spare = [str(position) for position in range(self.layout.width, self.layout.fields)]
         checked = [str(position) for position in numbers | types]
-        stamps = [_seconds(pl.col(str(key))) for key, kind in types.items() if kind is pl.String]
+        stamps = [
+            _iso_seconds(pl.col(str(key))) for key, kind in types.items() if kind is pl.String
+        ]
         done = 0
         try:
-            for frame in self._scan(path, schema, 0, stamps):
+            for frame in self._scan(piece, schema, stamps):
                 if any(frame[key].null_count() < len(frame) for key in spare):
                     break
                 if not all(
@@ -135,18 +151,16 @@ class _Table:
                 return
         except pl.exceptions.PolarsError:
             pass
-        yield from self._careful_frames(path, types, done)
+        yield from self._careful_frames(replace(piece, skip=piece.skip + done), types)
 
-    def _careful_frames(
-        self, path: Path, types: dict[int, type[pl.DataType]], done: int
-    ) -> Iterator[pl.DataFrame]:
+    def _careful_frames(self, piece: _Piece, types: Types) -> Iterator[pl.DataFrame]:
         """Read cells as text, skip blank rows, and name the line of anything else that is wrong."""
         layout = self.layout
         schema = dict.fromkeys(range(layout.fields + 1), pl.String)
         tidy = pl.all().str.strip_chars(' \t\r\xa0\x1a"').replace("", None)
-        cut_short = None
-        for frame in self._scan(path, schema, done, [tidy], ragged=True):
-            lines = layout.skip + done + 1 + np.arange(len(frame))
+        cut_short, done = None, piece.before + piece.skip
+        for frame in self._scan(piece, schema, [tidy], ragged=True):
+            lines = done + 1 + np.arange(len(frame))
             done += len(frame)
             comment = pl.col("0").str.contains(r"^#(\s|$)").fill_null(False)
             keep = frame.select(pl.any_horizontal(pl.all().is_not_null()) & ~comment).to_series()
@@ -171,7 +185,7 @@ class _Table:
                 row = int(bad[0])
                 key = next(key for key, found in problems.items() if found[row])
                 error = self._bad_cell(int(lines[row]), int(key), cells[row, key])
-                if row < len(cells) - 1 or cells[row, final] is not None or _ends_whole(path):
+                if row < len(cells) - 1 or cells[row, final] is not None or piece.ends_whole():
                     raise error
                 cut_short, values = error, values[:-1]
             yield values
@@ -180,18 +194,17 @@ class _Table:
 
     def _scan(
         self,
-        path: Path,
+        piece: _Piece,
         schema: Mapping[int, type[pl.DataType]],
-        skip: int,
         columns: list[pl.Expr],
         ragged: bool = False,
     ) -> Iterator[pl.DataFrame]:
         table = pl.scan_csv(
-            path.resolve(),
+            piece.source,
             has_header=False,
             separator=self.layout.separator,
             decimal_comma=self.layout.decimal_comma and not ragged,
-            skip_lines=self.layout.skip + skip,
+            skip_lines=piece.skip,
             schema={str(position): kind for position, kind in schema.items()},
             encoding="utf8-lossy" if ragged else "utf8",
             truncate_ragged_lines=ragged,
@@ -238,6 +251,14 @@ def _seconds(stamps: pl.Expr) -> pl.Expr:
     return total.alias(stamps.meta.output_name())
 
 
+def _iso_seconds(stamps: pl.Expr) -> pl.Expr:
+    """`_seconds` without its pattern, which is slow. It gives null for all but ISO's form."""
+    time = stamps.str.slice(stamps.str.find(":", literal=True).cast(pl.Int64) - 2)
+    parts = time.str.slice(0, 2), time.str.slice(3, 2), time.str.slice(6).str.strip_suffix("Z")
+    hours, minutes, seconds = (part.cast(pl.Float64, strict=False) for part in parts)
+    return hours * 3600 + minutes * 60 + seconds
+
+
 def _number(cells: pl.Expr, kind: type[pl.DataType]) -> pl.Expr:
     return cells.str.replace_many([",", "−"], [".", "-"]).cast(kind, strict=False)
 
@@ -247,9 +268,3 @@ def _squeeze(chunk: bytes) -> bytes:
     data = np.frombuffer(b"\n" + chunk, np.uint8)
     padding = (data[1:] == ord(" ")) & (data[:-1] <= ord(" "))
     return bytes(data[1:][~padding])
-
-
-def _ends_whole(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(-1, 2)
-        return file.read() == b"\n"
