@@ -24,6 +24,11 @@ def inspect(
     options.check_report(report)
     entries = options.entries(data, sample_rate, channel, where)
     found = inspect(entries, previews=bool(report))
+    if report:  # first, so that a closed pipe cannot lose it
+        from judder.report import write_inspection
+
+        write_inspection(report, found)
+        note(f"Wrote {report}")
     if json:
         files = [file.to_dict() for file in found.files]
         show_json([f | {"notes": f["notes"] + found.notes} if "notes" in f else f for f in files])
@@ -51,11 +56,6 @@ def inspect(
     errors = [file.error for file in found.files if file.error]
     for error in errors:
         complain(error)
-    if report:
-        from judder.report import write_inspection
-
-        write_inspection(report, found)
-        note(f"Wrote {report}")
     finish(errors)
 
 

@@ -46,7 +46,7 @@ def evaluate(
         model: The preset to cross-validate; by default ``serevit``.
         from_model: Score this trained model instead. Nothing is trained.
         group_by: The column whose values are held out; by default ``asset``.
-        folds: The most folds. With fewer groups than that, each is held out in turn.
+        folds: The most folds. There are fewer if no class has that many groups.
         snr_db: Add white noise at this signal-to-noise ratio to every recording.
         examples: Keep sample windows and attention maps, for a report.
 
@@ -95,10 +95,10 @@ def compare(
         raise UsageError(f"folds must be 2 or more, not {folds}.")
     if snr_db is not None and not -100 <= snr_db <= 200:
         raise UsageError(f"snr_db must be from -100 to 200, not {snr_db}.")
-    names = [] if from_model else list(dict.fromkeys(models or [DEFAULT]))
-    for name in names:
-        check_options(name, None, epochs, window, seed)
+    names = list(dict.fromkeys(models or [DEFAULT]))
     if not from_model:
+        for name in names:
+            check_options(name, None, epochs, window, seed)
         require_training("Cross-validation")
     trained, dataset = as_model(from_model), Dataset(data)
     column = dataset.column(group_by) if group_by else "asset"
@@ -110,14 +110,11 @@ def compare(
         raise UsageError(f"Every recording has the same {column}, so none can be held out by it.")
     with Store() as store:
         corpus, _ = labelled_corpus(dataset, store, trained, stages, wear_rule, progress)
-        frontends = [choose_frontend(corpus, name, window=window) for name in names]
         if trained:
-            frontends = [trained.card.frontend]
-            corpus.keep_usable(trained.card.frontend)
+            return [_score(corpus, trained, snr_db, seed, examples)]
+        frontends = [choose_frontend(corpus, name, window=window) for name in names]
         if snr_db is not None:
             corpus.add_noise(snr_db, frontends[0].sample_rate, seed)
-        if trained:
-            return [_score(corpus, trained, snr_db, examples)]
         plans = [
             make_plan(corpus, name, frontend, epochs=epochs)
             for name, frontend in zip(names, frontends, strict=True)
@@ -158,7 +155,12 @@ def _cross_validate(
     return tally
 
 
-def _score(corpus: Corpus, model: Model, snr_db: float | None, examples: bool) -> Evaluation:
+def _score(
+    corpus: Corpus, model: Model, snr_db: float | None, seed: int, examples: bool
+) -> Evaluation:
+    corpus.keep_usable(model.card.frontend)
+    if snr_db is not None:
+        corpus.add_noise(snr_db, model.card.frontend.sample_rate, seed)
     spellings = {cell_key(label): label for label in model.labels}
     for index, item in enumerate(corpus.items):
         cells = {**item.entry.cells, "label": spellings.get(cell_key(item.label), item.label)}

@@ -59,7 +59,8 @@ class Tally:
             firsts = {part.item.label: part for part in reversed(parts)}
             wanted = [firsts[label] for label in sorted(set(firsts) - shown)][: MOST - len(shown)]
             self._examples += examples(model, wanted) if wanted else []
-            self._head_shares = self._head_shares or head_shares(model, parts)
+            if len(self._cards) == 1:
+                self._head_shares = head_shares(model, parts)
 
     def result(self, corpus: Corpus, method: str, snr_db: float | None) -> Evaluation:
         split, meaning = explain(((each.true, each.split) for each in self._answers), self._labels)

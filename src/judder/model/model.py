@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -64,11 +65,9 @@ class Model:
 
         A file is streamed, so it may be larger than memory.
         """
-        if not isinstance(recording, Recording | Entry | str) and not hasattr(
-            recording, "__fspath__"
-        ):
+        if not isinstance(recording, Recording | Entry | str | os.PathLike):
             recording = Recording(recording, sample_rate)
-        entries = Dataset(recording, sample_rate=sample_rate, channel=channel).entries  # type: ignore[arg-type]
+        entries = Dataset(recording, sample_rate=sample_rate, channel=channel).entries
         if len(entries) != 1:
             raise UsageError(
                 f"predict takes one recording, not {len(entries)}. "
