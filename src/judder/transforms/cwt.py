@@ -15,12 +15,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from judder.errors import UsageError
+from judder.threads import pieces, threaded
 from judder.transforms.wavelet import REACH, band, kernel
 
 Spectra = NDArray[np.complex64]
 
 _CHUNK_VALUES = 1 << 16
-_LEAK_TOLERANCE = 0.005
+_LEAK_TOLERANCE = 0.006  # of the image: how much of it may rest on the leaks' mean alone
+_LEAK_SHARE = 0.6  # of a leak's power in a mean magnitude: 0.5 under a stronger signal, 1 alone
 _LEAK_GROUP = 8  # bins that share one entry of the table of leaks
 
 
@@ -58,15 +60,20 @@ def scalogram(
         raise UsageError("scalogram needs scales of 1 or more, and a width of 1 or more.")
     bank = _bank(flat.shape[1], listed, wavelet, width, precision)
     result = np.empty((len(flat), len(listed), width), np.float32)
-    step = max(_CHUNK_VALUES // max(each.filters.size for each in bank.bands), 1)
-    for start in range(0, len(flat), step):
-        spectra = fft.fft(flat[start : start + step], bank.size)
-        images = result[start : start + step]
-        for each in bank.bands:
-            images[:, each.rows] = each.apply(spectra)
+
+    def fill(chunk: slice) -> None:
+        spectra, images = fft.fft(flat[chunk], bank.size), result[chunk]
+        spread = threaded if len(images) == len(flat) else map  # other chunks fill the cores
+        for each, part in zip(
+            bank.bands, spread(lambda each: each.apply(spectra), bank.bands), strict=True
+        ):
+            images[:, each.rows] = part
         if precision:
             for spectrum, image in zip(spectra, images, strict=True):
                 bank.add_leaks(spectrum, image)
+
+    step = max(_CHUNK_VALUES // max(each.filters.size for each in bank.bands), 1)
+    list(threaded(fill, pieces(len(flat), step)))
     return result.reshape(*values.shape[:-1], len(listed), width)
 
 
@@ -76,16 +83,16 @@ class _Band:
 
     rows: NDArray[np.intp]
     bins: NDArray[np.intp]
-    filters: Spectra  # (bins, rows)
+    filters: Spectra  # (rows, bins)
     pooling: Any  # sparse (width, bins)
 
     def apply(self, spectra: Spectra) -> NDArray[np.float32]:
         from scipy import fft
 
-        # Time runs down the first axis, so that the FFTs and the pooling vectorise.
-        product = spectra.T[self.bins, :, None] * self.filters[:, None, :]
-        magnitudes = np.abs(fft.ifft(product, axis=0, norm="forward", overwrite_x=True))
-        pooled: NDArray[np.float32] = self.pooling @ magnitudes.reshape(len(self.bins), -1)
+        product = (spectra.take(self.bins, 1)[:, None] * self.filters).reshape(-1, len(self.bins))
+        # The FFT's output has time down its first axis, which is what the pooling is quick on.
+        magnitudes = np.abs(fft.ifft(product.T, axis=0, norm="forward"))
+        pooled: NDArray[np.float32] = self.pooling @ magnitudes
         return pooled.T.reshape(len(spectra), len(self.rows), -1)
 
 
@@ -98,18 +105,22 @@ class _Bank:
     pooling: Any  # sparse (width, size)
 
     def add_leaks(self, spectrum: Spectra, image: NDArray[np.float32]) -> None:
-        """Redo at full length the scales where what lies outside their band changes the image."""
-        power = np.square(np.abs(spectrum)).reshape(-1, _LEAK_GROUP).sum(axis=1)
-        # A leak adds its power to each pixel's. That predicts the error of leaving it out.
-        inside = np.square(image)
-        change = np.sqrt(inside + np.einsum("sf,f->s", self.leaks, power)[:, None]) - image
-        errors = np.einsum("st,st->s", change, change)
-        order = np.argsort(errors)
-        redo = order[np.cumsum(errors[order]) > _LEAK_TOLERANCE**2 * inside.sum()]
-        for start in range(0, len(redo), 8):
-            rows = redo[start : start + 8]
-            whole = _Band(rows, np.arange(self.size), self.filters[rows].T.copy(), self.pooling)
+        """Add the mean of what lies outside each band; where it matters, redo the scale in full."""
+        parts = spectrum.view(np.float32).reshape(-1, 2 * _LEAK_GROUP)
+        leaked = _LEAK_SHARE * np.vecdot(self.leaks, np.einsum("fg,fg->f", parts, parts))
+        inside = image.copy()
+        np.sqrt(np.square(inside) + leaked[:, None], out=image)
+        inside -= image
+        changes = np.vecdot(inside, inside)
+        order = np.argsort(changes)
+        allowed = _LEAK_TOLERANCE**2 * np.vecdot(image, image).sum()
+        redo = order[np.cumsum(changes[order]) > allowed]
+
+        def in_full(rows: NDArray[np.intp]) -> None:
+            whole = _Band(rows, np.arange(self.size), self.filters[rows], self.pooling)
             image[rows] = whole.apply(spectrum[None])[0]
+
+        list(threaded(in_full, (redo[start : start + 8] for start in range(0, len(redo), 8))))
 
 
 @lru_cache(maxsize=4)
@@ -141,7 +152,7 @@ def _bank(
         rows = np.array(list(group))
         bins = (np.arange(count) + first) % size
         pooling = _pooling(length, width, size, count)
-        bands.append(_Band(rows, bins, filters[np.ix_(rows, bins)].T.copy(), pooling))
+        bands.append(_Band(rows, bins, filters[np.ix_(rows, bins)], pooling))
         outside[np.ix_(rows, bins)] = 0
     leaks = outside.reshape(len(scales), -1, _LEAK_GROUP).mean(axis=2)
     return _Bank(size, bands, filters, leaks, _pooling(length, width, size, size))

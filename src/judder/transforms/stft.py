@@ -1,13 +1,17 @@
 """The spectrogram, as ``matplotlib.mlab.specgram`` defines it."""
 
+from itertools import product
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from judder.errors import UsageError
+from judder.threads import pieces, threaded
 
-_FLOOR, _CEILING = 1e-30, 1e38  # of the PSD, which keep its logarithm finite in float32
-_CHUNK_VALUES = 1 << 15  # frames are transformed in chunks that stay in the processor's cache
+_FLOOR, _CEILING = 1e-15, 1e19  # of the PSD's root, which keep its logarithm finite in float32
+_ALONE = np.float32(0.5**0.5)  # 0 Hz and Nyquist have no negative twin
+_CHUNK_VALUES = 1 << 16  # frames are transformed in chunks that stay in the processor's cache
 
 
 def spectrogram(
@@ -38,18 +42,22 @@ def spectrogram(
         flat = np.pad(flat, ((0, 0), (0, n_fft - flat.shape[1])))
     frames = sliding_window_view(flat, n_fft, axis=1)[:, ::hop]
     taper = np.hanning(n_fft)
-    density = np.full(n_fft // 2 + 1, 1 / (sample_rate * taper @ taper))
-    density[1 : (n_fft + 1) // 2] *= 2  # every bin but 0 Hz and Nyquist stands for two
+    taper *= np.sqrt(2 / (sample_rate * taper @ taper))  # a bin stands for two frequencies
+    result = np.empty((*frames.shape[:2], n_fft // 2 + 1), np.float32)
 
-    result = np.empty((*frames.shape[:2], len(density)), np.float32)
-    step = max(_CHUNK_VALUES // (frames.shape[1] * n_fft), 1)
-    for start in range(0, len(flat), step):
+    def fill(chunk: tuple[slice, slice]) -> None:
         # In float64: float32 is 0.01 dB off in a bin 80 dB below the strongest.
-        parts = np.fft.rfft(frames[start : start + step] * taper).view(np.float64)
-        parts *= parts
-        power = parts[..., ::2] + parts[..., 1::2]
-        power *= density
-        np.clip(power, _FLOOR, _CEILING, out=result[start : start + step], casting="same_kind")
-    np.log(result, out=result)
-    result *= np.float32(10 / np.log(10))
-    return result.swapaxes(1, 2).reshape(*values.shape[:-1], len(density), frames.shape[1])
+        tapered, part = frames[chunk].astype(np.float64, order="C"), result[chunk]
+        tapered *= taper
+        np.abs(np.fft.rfft(tapered).astype(np.complex64), out=part)
+        part[..., 0] *= _ALONE
+        if not n_fft % 2:
+            part[..., -1] *= _ALONE
+        np.log(part.clip(_FLOOR, _CEILING, out=part), out=part)
+        part *= np.float32(20 / np.log(10))
+
+    columns = max(_CHUNK_VALUES // n_fft, 1)
+    rows = max(columns // frames.shape[1], 1)
+    chunks = product(pieces(len(frames), rows), pieces(frames.shape[1], columns))
+    list(threaded(fill, chunks))
+    return result.swapaxes(1, 2).reshape(*values.shape[:-1], result.shape[2], result.shape[1])
