@@ -16,7 +16,8 @@ from judder import __version__
 from judder.model.builtin import BEARING
 from judder.model.card import Provenance
 from judder.model.lessons import symptoms_of
-from judder.model.orders import CHECK_RATE, CHECK_SHAFT, OrdersCard, softmax
+from judder.model.orders import CHECK_RATE, CHECK_SHAFT, OrdersCard
+from judder.model.graph import softmax
 from judder.nets.combs import CombNet
 from judder.physics import BearingRig, Machine
 from judder.physics.bearings import CONDITIONS

@@ -167,6 +167,8 @@ def test_a_long_recording_streams_and_a_late_fault_is_not_averaged_away():
     assert peak < 40 * healthy.nbytes
     assert answer.label == "unknown"
     assert "4 of its 60 stretches show an outer-race fault" in answer.notes[0]
+    assert "from 478 s on" in answer.notes[0]
+    assert (answer.evidence.fault, round(answer.evidence.start_s)) == ("outer", 478)
 
 
 def test_a_stop_within_a_recording_is_left_out():
@@ -174,6 +176,36 @@ def test_a_stop_within_a_recording_is_left_out():
     answer = streamed([0 * inner, 0 * inner, inner])
     assert answer.label == "inner"
     assert answer.evidence.start_s == pytest.approx(512 / 30)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stopped_machine_s_noise_gives_neither_the_velocity_nor_the_evidence(seed):
+    running = recorded("healthy", seed, duration_s=256 / 30).samples[0]
+    still = np.random.default_rng(0).normal(0, 1e-4, 3 * len(running))
+    alone, answer = (diagnosed(each, unit="g") for each in (running, np.r_[still, running]))
+    assert answer.velocity_mm_s == pytest.approx(alone.velocity_mm_s)
+    assert answer.evidence.start_s == pytest.approx(3 * 256 / 30)
+
+
+def test_a_signal_that_cannot_be_measured_gets_no_zone():
+    for samples in (ringing(107.5).clip(-0.5, 0.5), ringing(107.5)[:100]):
+        answer = diagnosed(samples, unit="g", machine_class="large-rigid")
+        assert (answer.velocity_mm_s, answer.zone) == (None, None)
+        assert "--unit" not in " ".join(answer.notes)
+
+
+def test_a_unit_that_overrules_the_recording_s_is_noted():
+    same, other = (judder.diagnose(recorded("outer"), unit=each, **TOLD) for each in ("G", "m/s2"))
+    assert same.notes == []
+    assert other.notes == ["Used the given unit, m/s2, though the recording says g."]
+
+
+def test_an_overload_and_a_row_s_wrong_machine_class_name_their_recording():
+    with pytest.raises(DataError, match=r"the recording reaches 9\.9e\+37"):
+        diagnosed(np.r_[ringing(107.5), 9.9e37])
+    data = judder.Dataset.from_recordings([recorded("outer")], machine_class=["huge"])
+    [error] = diagnose_all(data, **TOLD)
+    assert str(error).startswith("simulated outer bearing: The machine class must be")
 
 
 @pytest.mark.parametrize(

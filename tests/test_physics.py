@@ -64,6 +64,7 @@ def test_milling_has_tooth_passing_runout_and_force_that_grows_with_wear():
         "SKF 6205-2RS",
         "skf6205 2z/c3",
         "6205ZZ",
+        "62052RS",
         "6205.0",
         "9x7.94/39.04",
         "9 × 7,94 / 39,04",

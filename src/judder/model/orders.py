@@ -7,9 +7,11 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from judder import units
+from judder.errors import DataError
 from judder.model.card import Card, Cells, Past
 from judder.model.diagnosis import DESCRIPTIONS, Diagnosis, Evidence
-from judder.model.graph import Graph
+from judder.model.graph import Graph, softmax
 from judder.model.lessons import (
     SYMPTOMS,
     Calibration,
@@ -25,6 +27,7 @@ from judder.physics.bearings import CONDITIONS, Bearing
 from judder.quality import HEAVY_CLIPPING, Profile
 from judder.recording import Samples, Signal
 from judder.transforms.envelope import Floats
+from judder.transforms.frontend import OVERLOAD
 from judder.transforms.orders import OrderFrontend, Shaft, Stretch
 
 CHECK_RATE, CHECK_SHAFT = 12_000, Shaft(1800, Bearing().orders)
@@ -34,10 +37,6 @@ _BEYOND_DOUBT = 0.99  # impacts this plain show that the machine runs
 _SOME_STRETCHES = 0.03
 
 
-def softmax(logits: Floats) -> Floats:
-    return np.asarray(np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True)))
-
-
 @dataclass
 class Reading:
     """The diagnoser's view of a recording, gathered stretch by stretch."""
@@ -45,8 +44,8 @@ class Reading:
     shaft: Shaft
     stretches: list[Stretch] = field(default_factory=list)  # without their combs
     verdicts: list[Floats | None] = field(default_factory=list)  # probabilities of `CONDITIONS`
-    # For each condition, its greatest probability in any stretch, and that stretch's evidence.
-    best: dict[str, tuple[float, Evidence]] = field(default_factory=dict)
+    # For each condition, its clearest stretch: whether the machine ran and how sure, and evidence.
+    best: dict[str, tuple[tuple[bool, float], Evidence]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, graph: Graph, stretches: Iterable[Stretch], shaft: Shaft) -> "Reading":
@@ -55,13 +54,13 @@ class Reading:
             verdict = None
             if combs := stretch.combs:
                 verdict = softmax(graph(combs.features[None])[0].astype(np.float64))
-                condition, chance = CONDITIONS[verdict.argmax()], verdict.max()
                 if verdict[1:].max() > _BEYOND_DOUBT:
                     stretch = replace(stretch, doubt="")
-                if chance > reading.best.get(condition, (0,))[0]:
+                condition, rank = CONDITIONS[verdict.argmax()], (not stretch.doubt, verdict.max())
+                if condition not in reading.best or rank > reading.best[condition][0]:
                     fault = condition if condition in DESCRIPTIONS else None
                     evidence = Evidence.of(combs, shaft, start_s, fault)
-                    reading.best[condition] = chance, evidence
+                    reading.best[condition] = rank, evidence
             reading.stretches.append(replace(stretch, combs=None))
             reading.verdicts.append(verdict)
             start_s += stretch.duration_s
@@ -89,14 +88,27 @@ class Reading:
             shape_db=tuple(round(float(np.mean(band)), 1) for band in zip(*shapes, strict=False)),
         )
 
-    def evidence(self) -> Evidence | None:
-        """Of the stretch that best shows the most probable condition."""
-        likeliest = CONDITIONS[self.verdict(self.read).argmax()] if self.read else ""
-        ranked = sorted(self.best, key=lambda name: (name == likeliest, self.best[name][0]))
-        return self.best[ranked[-1]][1] if ranked else None
+    def passing_fault(self, threshold: float) -> tuple[str, int] | None:
+        """The fault that most stretches name by themselves, and how many do, if enough do."""
+        if len(read := self.read) < 2:
+            return None
+        named = (np.array([self.verdicts[n] for n in read])[:, 1:] >= threshold).sum(axis=0)
+        enough = named.max() >= _SOME_STRETCHES * len(read)
+        return (CONDITIONS[1 + named.argmax()], int(named.max())) if enough else None
+
+    def evidence(self, threshold: float) -> Evidence | None:
+        """Of the stretch that best shows the most probable condition, or else a passing fault."""
+        if not self.best:
+            return None
+        shown = CONDITIONS[self.verdict(self.read).argmax()]
+        if shown not in DESCRIPTIONS and (passing := self.passing_fault(threshold)):
+            shown = passing[0]
+        return self.best[max(self.best, key=lambda name: (name == shown, self.best[name][0]))][1]
 
     def velocity_mm_s(self) -> float | None:
-        known = [(s.velocity_mm_s, s.duration_s) for s in self.stretches if s.velocity_mm_s]
+        """While the machine ran, since a stop would flatter it."""
+        running = [each for each in self.stretches if not each.doubt] or self.stretches
+        known = [(s.velocity_mm_s, s.duration_s) for s in running if s.velocity_mm_s]
         speeds, weights = np.array(known).reshape(-1, 2).T
         return float(np.sqrt(np.average(speeds**2, weights=weights))) if known else None
 
@@ -133,31 +145,37 @@ class OrdersCard(Card):
     def answer(self, graph: Graph, signal: Signal, cells: Cells, past: Past) -> Diagnosis:
         assumed, profile = self._assumed(cells), Profile(signal.channels)
         shaft = Shaft.of({**cells, **assumed}, signal.name)
-        watched = replace(
-            signal,
-            units=(cells.get("unit") or signal.units[0],),
-            blocks=lambda: profile.watch(signal.blocks()),
-        )
+        if machine_class := cells.get("machine_class"):
+            try:
+                severity.zone_limits(machine_class)
+            except DataError as error:
+                raise DataError(f"{signal.name}: {error}") from None
+        unit = cells.get("unit") or signal.units[0]
+        watched = replace(signal, units=(unit,), blocks=lambda: profile.watch(signal.blocks()))
         reading = Reading.of(graph, self.frontend.stretches(watched, shaft), shaft)
+        if profile.peak[0] > OVERLOAD:
+            raise DataError(
+                f"{signal.name} reaches {profile.peak[0]:.3g}, which marks an overload or a "
+                "corrupt file. Cut that part out."
+            )
         windows = [
             self._probabilities(reading, [] if verdict is None else [index])
             for index, verdict in enumerate(reading.verdicts)
         ]
         chances = self._probabilities(reading, reading.read)
         doubt = self._doubt(reading, chances)
-        if profile.clipped[0] > HEAVY_CLIPPING:
-            doubt = "The signal is clipped too heavily to judge. Lower the gain."
-        evidence, velocity = reading.evidence(), reading.velocity_mm_s()
+        evidence, velocity = reading.evidence(self.threshold), reading.velocity_mm_s()
+        if clipped := profile.clipped[0] > HEAVY_CLIPPING:
+            doubt, velocity = "The signal is clipped too heavily to judge. Lower the gain.", None
         notes = [doubt, *signal.notes, *profile.problems(), *self._remarks(reading, evidence)]
         if assumed:
             taken = ["bearing"] * ("bpfo" in assumed) + [f"{shaft.rpm:g} rpm"] * ("rpm" in assumed)
             notes.append(f"Took training's {' and '.join(taken)}. See --rpm and --bearing.")
-        zone = None
-        if machine_class := cells.get("machine_class"):
-            if velocity is None:
-                notes.append("No zone: that needs the unit (--unit), and a rate over 2 kHz.")
-            else:
-                zone = severity.zone(velocity, machine_class)
+        if (own := signal.units[0]) and own != unit and units.factor(own, unit) != 1:
+            notes.append(f"Used the given unit, {unit}, though the recording says {own}.")
+        zone = severity.zone(velocity, machine_class) if velocity and machine_class else None
+        if machine_class and reading.read and not (zone or clipped):
+            notes.append("No zone: that needs a unit of vibration (--unit), and a rate over 2 kHz.")
         if velocity and shaft.hz < severity.BAND_HZ[0]:
             notes.append("The shaft turns under 10 Hz, so the velocity leaves out its unbalance.")
         return Diagnosis(
@@ -220,12 +238,13 @@ class OrdersCard(Card):
 
     def _unexplained(self, reading: Reading) -> str:
         """What forbids calling a bearing healthy, though on the whole it seems so."""
-        read = reading.read
-        named = (np.array([reading.verdicts[n] for n in read])[:, 1:] >= self.threshold).sum(axis=0)
-        if len(read) > 1 and named.max() >= _SOME_STRETCHES * len(read):
-            fault = DESCRIPTIONS[CONDITIONS[1 + named.argmax()]]
-            return f"{named.max()} of its {len(read)} stretches show {fault}; the rest do not."
-        evidence = reading.evidence()
+        if passing := reading.passing_fault(self.threshold):
+            fault, count = passing
+            return (
+                f"{count} of its {len(reading.read)} stretches show {DESCRIPTIONS[fault]}, most "
+                f"clearly from {reading.best[fault][1].start_s:.0f} s on; the rest do not."
+            )
+        evidence = reading.evidence(self.threshold)
         if not self.lessons and evidence and evidence.stray_hz:
             return (
                 f"Something strikes hard at {evidence.stray_hz:.4g} Hz, which is not a fault "

@@ -44,7 +44,7 @@ def find_bearing(text: str) -> Bearing:
             )
         return Bearing(balls, ball, pitch, angle)
     for name, bearing in CATALOGUE.items():
-        if re.match(rf"{_MAKER}[ -]*{name.replace('-', '[ -]?')}(?!\d)", spelled):
+        if re.match(rf"{_MAKER}[ -]*{name.replace('-', '[ -]?')}(2[RZ]|(?!\d))", spelled):
             return bearing
     raise DataError(
         f"The bearing {text!r} is not in the catalogue, which has {listing(CATALOGUE)}. "
