@@ -57,7 +57,8 @@ def literal_vit(net, image, attention, norm):
             pairs = zip(logits, earlier, strict=True)
             logits = [net.alpha * now + (1 - net.alpha) * before for now, before in pairs]
         earlier = logits
-        heads = [a.softmax(1) @ v for a, v in zip(logits, both[4:], strict=True)]  # Eqs. 2, 3
+        values = torch.stack(both[4:]) + block.value_bias[:, None]
+        heads = [a.softmax(1) @ v for a, v in zip(logits, values, strict=True)]  # Eqs. 2, 3
         choices.append(max(range(4), key=lambda head: NORMS[norm](logits[head])))  # Eq. 4
         residual = {"selective": heads[choices[-1]], "fixed": heads[0]}.get(attention, 0)
         x = x + block.project(torch.cat(heads, 1)) + residual  # Eq. 5
@@ -85,8 +86,9 @@ def test_serevit_follows_its_equations_forwards_and_backwards(attention, norm):
         assert len(set(map(tuple, choices))) > 1, "the choice must vary for this test to mean much"
 
 
-def depthwise(conv, image):
-    return functional.conv2d(image, conv.weight, conv.bias, padding=1, groups=len(image))
+def depthwise(conv, image, level=0):
+    own = slice(level * len(image), (level + 1) * len(image))
+    return functional.conv2d(image, conv.weight[own], conv.bias[own], padding=1, groups=len(image))
 
 
 def literal_p2vit(net, image, pre_norm, pyramid, convolve):
@@ -100,10 +102,11 @@ def literal_p2vit(net, image, pre_norm, pyramid, convolve):
             pooled = x
             if pyramid:
                 levels = []
-                for ratio, conv in zip(RATIOS[index], stage.pyramid.encode, strict=True):
+                for number, ratio in enumerate(RATIOS[index]):
                     size = [max(1, round(each / ratio)) for each in grid]
                     level = functional.adaptive_avg_pool2d(x.T.reshape(-1, *grid), size)  # Eq. 6
-                    levels.append((depthwise(conv, level) + level).flatten(1).T)  # Eq. 7
+                    encoded = depthwise(stage.pyramid.encode, level, number) + level  # Eq. 7
+                    levels.append(encoded.flatten(1).T)
                 pooled = torch.cat(levels)
             keys, values = block.key_value(block.pool_norm(pooled)).chunk(2, 1)  # Eqs. 8, 10
             split = (each.chunk(P2["heads"][index], 1) for each in (block.query(x), keys, values))
@@ -143,7 +146,8 @@ def test_p2vit_follows_its_equations(pre_norm, pyramid, convolve):
     net, images = scrambled(P2ViT(3, **P2, **options), 2)
     for index, image in enumerate(images):
         logits, maps = literal_p2vit(net, image, pre_norm, pyramid, convolve)
-        assert_close(net(images)[index], logits, atol=1e-5, rtol=1e-5)
+        for training in (True, False):
+            assert_close(net.train(training)(images)[index], logits, atol=1e-5, rtol=1e-5)
         assert_close([each[index] for each in net.feature_maps(images)], maps, atol=1e-5, rtol=1e-5)
 
 

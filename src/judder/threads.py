@@ -11,14 +11,13 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST = 8  # past this, the GIL takes what more threads would give
+_CORES = min(os.cpu_count() or 1, 8)  # past that, the GIL takes what more threads would give
 
 
-@cache
 def thread_count() -> int:
     """One for each core, unless ``OMP_NUM_THREADS`` asks for fewer."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(min(int(asked) if asked.isdecimal() else _MOST, os.cpu_count() or 1, _MOST), 1)
+    return max(min(int(asked) if asked.isdecimal() else _CORES, _CORES), 1)
 
 
 def threaded(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -59,4 +58,4 @@ def pieces(length: int, most: int) -> list[slice]:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(thread_count() - 1, "judder")
+    return ThreadPoolExecutor(max(thread_count() - 1, 1), "judder")

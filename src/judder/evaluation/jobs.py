@@ -116,6 +116,7 @@ def _use_threads(count: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     threading.Thread(target=end_with_parent, daemon=True).start()
+    os.environ["OMP_NUM_THREADS"] = str(count)
     torch.set_num_threads(count)
 
 

@@ -11,10 +11,11 @@ from judder import units
 from judder.data.stages import Stages
 from judder.model.card import Card, Cells, Epoch, Network, Past, Validation
 from judder.model.familiar import Familiar, Floats
-from judder.model.graph import Graph
+from judder.model.graph import Graph, softmax
 from judder.model.prediction import UNKNOWN, Prediction
 from judder.quality import HEAVY_CLIPPING, Profile
 from judder.recording import Samples, Signal
+from judder.threads import pieces, threaded
 from judder.transforms import Frontend
 
 STOPPED_NOTE = "The machine seems stopped: it is far quieter than any in training."
@@ -56,9 +57,14 @@ class WindowCard(Card):
     def answer(self, graph: Graph, signal: Signal, cells: Cells, past: Past) -> Prediction:
         frontend, profile = self.frontend, Profile(signal.channels)
         rows, strange, excess_db = [], [], np.zeros(1, np.float32)
-        for batch in frontend.windows(signal, profile, frontend.batch):
-            rows.append(self.probabilities(graph, batch))
-            out, excess = self.familiar.compare(batch[::_COMPARED])
+        for row, out, excess in threaded(
+            lambda batch: (
+                self.probabilities(graph, batch),
+                *self.familiar.compare(batch[::_COMPARED]),
+            ),
+            frontend.windows(signal, profile, frontend.batch),
+        ):
+            rows.append(row)
             strange.append(out)
             excess_db = excess_db + excess.sum(axis=0)
         windows, far = np.concatenate(rows), np.concatenate(strange)
@@ -94,10 +100,12 @@ class WindowCard(Card):
         ]
 
     def probabilities(self, graph: Graph, windows: Samples) -> NDArray[np.float32]:
-        logits = graph(self.frontend.images(windows)) / np.float32(self.temperature)
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        by_view = (odds / odds.sum(axis=1, keepdims=True)).reshape(len(windows), -1, odds.shape[1])
-        return np.asarray(by_view.mean(axis=1))
+        def of(part: slice) -> NDArray[np.float32]:
+            logits = graph(self.frontend.images(windows[part])) / np.float32(self.temperature)
+            by_view = softmax(logits).reshape(-1, self.frontend.views, len(self.labels))
+            return np.asarray(by_view.mean(axis=1))
+
+        return np.concatenate(list(threaded(of, pieces(len(windows), self.frontend.batch))))
 
     def _prediction(
         self, name: str, windows: NDArray[np.float32], notes: list[str], doubt: str | None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import torch
 from torch import Tensor, nn
@@ -29,27 +30,44 @@ class Depthwise(nn.Conv2d):
         super().__init__(channels, channels, 3, padding=1, groups=channels)
 
     def forward(self, input: Tensor) -> Tensor:
-        return super().forward(input.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        # oneDNN trains five times slower on maps lower than the kernel, unless they come padded.
+        low = self.training and input.shape[1] < 3
+        maps = (functional.pad(input, (0, 0, 1, 1, 1, 1)) if low else input).permute(0, 3, 1, 2)
+        return functional.conv2d(
+            maps, self.weight, self.bias, padding=int(not low), groups=self.groups
+        ).permute(0, 2, 3, 1)
 
 
 class Pyramid(nn.Module):
-    """Eqs. 6 and 7: pool at each ratio, and encode position. A stage's blocks share one."""
+    """Eqs. 6 and 7: pool at each ratio, and encode position. A stage's blocks share one.
+
+    Every level is laid on a map as large as the largest, with zeros round it and channels of its
+    own, so that one convolution serves them all.
+    """
 
     pooling: Tensor
+    filled: Tensor
 
     def __init__(self, grid: tuple[int, int], width: int, ratios: Sequence[int]) -> None:
         super().__init__()
         self.sizes = [tuple(max(1, round(side / ratio)) for side in grid) for ratio in ratios]
-        levels = [torch.kron(*map(averaging_matrix, grid, size)) for size in self.sizes]
-        self.register_buffer("pooling", torch.cat(levels), persistent=False)
-        self.encode = nn.ModuleList(Depthwise(width) for _ in ratios)
+        self.size = max(self.sizes)
+        pooling = torch.zeros(*self.size, len(ratios), math.prod(grid))
+        filled = []
+        for level, (rows, columns) in enumerate(self.sizes):
+            means = torch.kron(*map(averaging_matrix, grid, (rows, columns)))
+            pooling[:rows, :columns, level] = means.view(rows, columns, -1)
+            cells = product(range(rows), range(columns))
+            filled += [(row * self.size[1] + column) * len(ratios) + level for row, column in cells]
+        self.register_buffer("pooling", pooling.flatten(0, 2), persistent=False)
+        self.register_buffer("filled", torch.tensor(filled), persistent=False)
+        self.encode = Depthwise(len(ratios) * width)
 
     def forward(self, x: Tensor) -> Tensor:
-        width = int(x.shape[-1])
-        levels = torch.split(self.pooling @ x.flatten(1, 2), [math.prod(s) for s in self.sizes], 1)
-        maps = [each.reshape(-1, *s, width) for each, s in zip(levels, self.sizes, strict=True)]
-        encoded = [each + encode(each) for each, encode in zip(maps, self.encode, strict=True)]
-        return torch.cat([each.flatten(1, 2) for each in encoded], 1)
+        pooled = self.pooling @ x.flatten(1, 2)
+        maps = pooled.view(-1, *self.size, self.encode.in_channels)
+        encoded: Tensor = (maps + self.encode(maps)).view(-1, len(self.pooling), int(x.shape[-1]))
+        return encoded.index_select(1, self.filled)
 
 
 class Block(nn.Module):
@@ -86,10 +104,12 @@ class Block(nn.Module):
         query = self.query(x).view(-1, rows * columns, self.heads, each).transpose(1, 2)  # Eq. 10
         both = self.key_value(pooled).view(-1, int(pooled.shape[1]), 2 * self.heads, each)
         key, value = both.transpose(1, 2).split(self.heads, dim=1)
+        shares = (query @ (key / math.sqrt(each)).transpose(2, 3)).softmax(-1)  # Eq. 11
         if seen is not None:
-            weights = (query @ key.transpose(2, 3) / math.sqrt(each)).softmax(-1).mean((1, 2))
-            seen.append((weights @ pyramid.pooling if pyramid else weights).view(-1, rows, columns))
-        output = functional.scaled_dot_product_attention(query, key, value)  # Eq. 11
+            mean = shares.mean((1, 2))
+            spread = mean @ pyramid.pooling[pyramid.filled] if pyramid else mean
+            seen.append(spread.view(-1, rows, columns))
+        output = shares @ value
         projected: Tensor = self.project(output.transpose(1, 2).reshape(-1, rows, columns, width))
         return projected
 
@@ -107,7 +127,7 @@ class Stage(nn.Module):
     def forward(self, x: Tensor, positions: Tensor | None, seen: list[Tensor] | None) -> Tensor:
         tokens: Tensor = self.embed(patches(x, self.patch))
         if positions is not None:
-            tokens = tokens + positions
+            tokens = tokens + positions.to(tokens.dtype)
         for block in self.blocks:
             tokens = block(tokens, self.pyramid, seen)
         return tokens

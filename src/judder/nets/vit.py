@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, get_args
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from judder.errors import UsageError
 from judder.nets.patches import pair, patches
@@ -17,29 +18,34 @@ Norm = Literal["l1", "l2", "linf", "induced"]
 class Trace(NamedTuple):
     """What one block's attention did."""
 
-    logits: Tensor  # (batch, heads, tokens, tokens), before softmax
+    logits: Tensor  # (batch, queries, heads, keys), before softmax
     chosen: Tensor | None  # (batch,): the head whose output is the residual
 
 
 def head_norms(logits: Tensor, norm: Norm) -> Tensor:
     """Eq. 4's norm of each head's logits, as ``(batch, heads)``. It carries no gradient."""
-    sizes = logits.detach().float().abs()
-    if norm == "induced":
-        return sizes.sum(-2).amax(-1)
+    sizes = logits.detach().abs()
     if norm == "linf":
-        return sizes.amax((-2, -1))
-    return (sizes.square() if norm == "l2" else sizes).sum((-2, -1))  # a root keeps the order
+        return sizes.amax((1, 3))
+    columns = (sizes.square() if norm == "l2" else sizes).sum(1, dtype=torch.float32)
+    return columns.amax(-1) if norm == "induced" else columns.sum(-1)  # a root keeps the order
 
 
 class Block(nn.Module):
-    """A pre-norm encoder block. Every head is as wide as the embedding, as Eq. 5 requires."""
+    """A pre-norm encoder block. Every head is as wide as the embedding, as Eq. 5 requires.
+
+    At that width it is quicker to multiply weights together than to project the tokens: each
+    head's query with its key, and its value with its part of the output projection. Keys have no
+    bias, since the softmax would hide it from every gradient.
+    """
 
     def __init__(self, width: int, heads: int, mlp: int, attention: Attention, norm: Norm) -> None:
         super().__init__()
         self.heads, self.attention, self.norm = heads, attention, norm
         self.norm1 = nn.LayerNorm(width)
         self.query = nn.Linear(width, heads * width)
-        self.key_value = nn.Linear(width, 2 * heads * width)
+        self.key_value = nn.Linear(width, 2 * heads * width, bias=False)
+        self.value_bias = nn.Parameter(torch.zeros(heads, width))
         self.project = nn.Linear(heads * width, width)
         self.norm2 = nn.LayerNorm(width)
         self.mlp = nn.Sequential(nn.Linear(width, mlp), nn.GELU(), nn.Linear(mlp, width))
@@ -47,24 +53,40 @@ class Block(nn.Module):
     def forward(
         self, x: Tensor, earlier: Trace | None, alpha: Tensor | None, class_token_only: bool
     ) -> tuple[Tensor, Trace]:
-        tokens, width = int(x.shape[1]), int(x.shape[2])
+        """With ``class_token_only``, no other token is given an output."""
+        heads, tokens, width = self.heads, int(x.shape[1]), int(x.shape[2])
+        rows = 1 if class_token_only else tokens
+        key, value = self.key_value.weight.to(x.dtype).view(2, heads, width, width).unbind()
+        key = key.transpose(1, 2) / math.sqrt(width)
+        probe = (key @ self.query.weight.view(heads, width, width)).flatten(0, 1)
+        probe_bias = (key @ self.query.bias.view(heads, width, 1)).flatten()
         normed = self.norm1(x)
-        query = self.query(normed).view(-1, tokens, self.heads, width).transpose(1, 2)
-        both = self.key_value(normed).view(-1, tokens, 2 * self.heads, width).transpose(1, 2)
-        key, value = both.split(self.heads, dim=1)
-        logits = query @ key.transpose(2, 3) / math.sqrt(width)  # Eq. 1
+
+        def logits_of(count: int) -> Tensor:  # Eq. 1, for the first tokens
+            probes = linear(normed[:, :count], probe, probe_bias).view(-1, count * heads, width)
+            return (probes @ normed.transpose(1, 2)).view(-1, count, heads, tokens)
+
+        logits = logits_of(rows)
         if earlier is not None and alpha is not None:
-            logits = alpha * logits + (1 - alpha) * earlier.logits  # ReViT
-        if class_token_only:  # the head reads no other token of the last block
-            tokens, x = 1, x[:, :1]
-        outputs = logits[:, :, :tokens].softmax(-1) @ value  # Eqs. 2 and 3
-        x = x + self.project(outputs.transpose(1, 2).reshape(-1, tokens, self.heads * width))
+            logits = alpha * logits + (1 - alpha) * earlier.logits[:, :rows]  # ReViT
+        shares = logits.softmax(-1).view(-1, rows * heads, tokens)  # Eq. 2
+        mixed = (shares @ normed).view(-1, rows, heads, width)  # Eq. 3, before the values' weights
+        project = self.project.weight.view(width, heads, width).transpose(0, 1) @ value
+        x = x[:, :rows] + linear(
+            mixed.view(-1, rows, heads * width),
+            project.transpose(0, 1).flatten(1),
+            self.project(self.value_bias.flatten()),
+        )
         chosen = None
         if self.attention == "selective":
-            chosen = head_norms(logits, self.norm).argmax(1)  # Eq. 4, for each sample
-            x = x + outputs[torch.arange(outputs.shape[0], device=x.device), chosen]  # Eq. 5
+            with torch.no_grad():  # Eq. 4, for each sample
+                chosen = head_norms(logits_of(tokens) if rows == 1 else logits, self.norm).argmax(1)
+            which = torch.eye(heads, dtype=x.dtype, device=x.device)[chosen]
+            weights = (which @ value.flatten(1)).view(-1, width, width).transpose(1, 2)
+            best = mixed[torch.arange(x.shape[0], device=x.device), :, chosen]
+            x = x + best @ weights + (which @ self.value_bias)[:, None]  # Eq. 5
         elif self.attention == "fixed":
-            x = x + outputs[:, 0]
+            x = x + linear(mixed[:, :, 0], value[0], self.value_bias[0])
         return x + self.mlp(self.norm2(x)), Trace(logits, chosen)
 
 
@@ -120,7 +142,8 @@ class SeReViT(nn.Module):
         for module in self.modules():
             if isinstance(module, nn.Linear):
                 nn.init.xavier_uniform_(module.weight)
-                nn.init.zeros_(module.bias)
+                if module.bias is not None:
+                    nn.init.zeros_(module.bias)
 
     def forward(self, images: Tensor) -> Tensor:
         logits: Tensor = self.head(self.features(images))
@@ -128,8 +151,9 @@ class SeReViT(nn.Module):
 
     def features(self, images: Tensor, traces: list[Trace] | None = None) -> Tensor:
         """The class token, ``(batch, width)``. Each block's `Trace` is added to ``traces``."""
-        x = self.embed(patches(images.permute(0, 2, 3, 1), self.patch)).flatten(1, 2)
-        x = torch.cat([self.class_token.expand(x.shape[0], -1, -1), x], 1) + self.positions
+        embedded = self.embed(patches(images.permute(0, 2, 3, 1), self.patch)).flatten(1, 2)
+        x = torch.cat([self.class_token.expand(images.shape[0], -1, -1), embedded], 1) + self.positions
+        x = x.to(embedded.dtype)
         trace = None
         for number, block in enumerate(self.blocks, 1):
             x, trace = block(x, trace, self.alpha, number == len(self.blocks))
@@ -147,7 +171,8 @@ class SeReViT(nn.Module):
         """Each patch's share of the class token's attention rollout: ``(batch, rows, columns)``."""
         share = torch.eye(self.positions.shape[1], device=images.device)[:1]
         for trace in reversed(self._traces(images)):
-            share = (share + share @ trace.logits.softmax(-1).mean(1)) / 2
+            attention = trace.logits.softmax(-1).mean(2)
+            share = (share + share[..., : attention.shape[1]] @ attention) / 2
         share = share[:, 0, 1:]
         return (share / share.sum(1, keepdim=True)).view(-1, *self.grid)
 

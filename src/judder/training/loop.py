@@ -2,15 +2,13 @@
 
 import logging
 import math
-import os
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from statistics import fmean
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import BaseModel
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -19,6 +17,7 @@ from judder.errors import ModelError
 from judder.model.card import Epoch
 from judder.progress import Update
 from judder.recording import Samples
+from judder.threads import threaded
 from judder.training.augment import augment
 from judder.training.checkpoint import Checkpoint
 from judder.training.device import best_device, has_bf16, repeatable, sharing_cores
@@ -28,7 +27,8 @@ from judder.transforms import Frontend
 
 log = logging.getLogger(__name__)
 
-_WORKERS = min(os.cpu_count() or 1, 8)
+Batch = tuple[Tensor, Tensor]  # images and their classes
+
 _VALIDATION_WINDOWS = 256
 _MIN_GAIN = 0.002  # in validation loss, for an epoch to count as better
 
@@ -53,12 +53,15 @@ class Trainer:
     calibrate: Callable[[], float] | None = None
     device: torch.device = field(default_factory=best_device)
 
-    def run(self, train: Sampler, held_out: Sampler | None, everything: Sampler) -> State:
-        """Follow the recipe, leaving the network with its final weights, on the CPU."""
+    def __post_init__(self) -> None:
         self.net.to(self.device)
+        self._parameters = list(self.net.parameters())
         self._bf16 = has_bf16(self.device)
         self._optimizer = self._new_optimizer()
         self._best: dict[str, Tensor] = {}
+
+    def run(self, train: Sampler, held_out: Sampler | None, everything: Sampler) -> State:
+        """Follow the recipe, leaving the network with its final weights, on the CPU."""
         state = self._resume()
         with repeatable(self.device), sharing_cores(self.net), torch.random.fork_rng():
             while state.searched is None:
@@ -70,6 +73,18 @@ class Trainer:
         self.update(1, 1, f"{len(state.history)} epochs")
         self.net.cpu().eval()
         return state
+
+    def step(self, images: Tensor, targets: Tensor, learning_rate: float) -> tuple[float, float]:
+        """Learn from one batch. Returns its loss and accuracy."""
+        for group in self._optimizer.param_groups:
+            group["lr"] = learning_rate
+        loss, accuracy = self._loss(images, targets)
+        loss.backward()  # type: ignore[no-untyped-call]
+        if self.recipe.max_gradient:
+            nn.utils.clip_grad_norm_(self._parameters, self.recipe.max_gradient, foreach=True)
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        return loss.item(), accuracy
 
     def _search(self, state: State, train: Sampler, held_out: Sampler | None) -> None:
         """One epoch of the search for when to stop."""
@@ -106,15 +121,8 @@ class Trainer:
             scale = min(1, (in_phase + 1) / max(recipe.warmup_steps, 1))
             if state.searched:
                 scale *= 1 - in_phase / (recipe.final_epochs * steps)
-            for group in self._optimizer.param_groups:
-                group["lr"] = recipe.learning_rate * scale
-            loss, accuracy = self._loss(*batch)
-            self._optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
-            if recipe.max_gradient:
-                nn.utils.clip_grad_norm_(self.net.parameters(), recipe.max_gradient, foreach=True)
-            self._optimizer.step()
-            losses.append(loss.item())
+            loss, accuracy = self.step(*batch, recipe.learning_rate * scale)
+            losses.append(loss)
             accuracies.append(accuracy)
             if not math.isfinite(losses[-1]):
                 raise ModelError("Training diverged. Try another --seed, and judder inspect.")
@@ -140,23 +148,16 @@ class Trainer:
 
     def _batches(
         self, sampler: Sampler, rng: np.random.Generator, count: int, *, varied: bool
-    ) -> Iterator[tuple[Tensor, Tensor]]:
+    ) -> Iterator[Batch]:
         """Images and targets, made in other threads while the network takes earlier ones."""
 
-        def images(windows: Samples, own_rng: np.random.Generator) -> Tensor:
-            varied_windows = augment(windows, own_rng) if varied else windows
-            return torch.from_numpy(self.frontend.images(varied_windows))
+        def batch(drawn: tuple[Samples, NDArray[np.int64], np.random.Generator]) -> Batch:
+            windows, classes, own_rng = drawn
+            images = self.frontend.images(augment(windows, own_rng) if varied else windows)
+            return torch.from_numpy(images), torch.from_numpy(classes.repeat(self.frontend.views))
 
-        coming: deque[tuple[Future[Tensor], Tensor]] = deque()
-        with ThreadPoolExecutor(_WORKERS) as pool:
-            for own_rng in rng.spawn(count):
-                windows, classes = sampler.draw(self._windows_per_batch, own_rng)
-                targets = torch.from_numpy(classes.repeat(self.frontend.views))
-                coming.append((pool.submit(images, windows, own_rng), targets))
-                if len(coming) > _WORKERS:
-                    made, targets = coming.popleft()
-                    yield made.result(), targets
-            yield from ((made.result(), targets) for made, targets in coming)
+        size = self._windows_per_batch
+        return threaded(batch, ((*sampler.draw(size, each), each) for each in rng.spawn(count)))
 
     def _loss(self, images: Tensor, targets: Tensor) -> tuple[Tensor, float]:
         images, targets = images.to(self.device), targets.to(self.device)
@@ -166,8 +167,8 @@ class Trainer:
         return loss, (logits.argmax(1) == targets).float().mean().item()
 
     def _new_optimizer(self) -> torch.optim.Optimizer:
-        matrices = [each for each in self.net.parameters() if each.ndim > 1]
-        others = [each for each in self.net.parameters() if each.ndim <= 1]
+        matrices = [each for each in self._parameters if each.ndim > 1]
+        others = [each for each in self._parameters if each.ndim <= 1]
         groups: list[dict[str, object]] = [
             {"params": matrices},
             {"params": others, "weight_decay": 0.0},

@@ -25,7 +25,7 @@ MIN_WINDOW, MAX_WINDOW = 256, 1 << 20  # only the papers' own windows are shorte
 OVERLOAD = 1e12  # past any measurement; instruments write 9.9e37
 _Length = Annotated[int, Field(ge=1, le=MAX_WINDOW)]
 _Side = Annotated[int, Field(ge=1, le=1024)]
-_BATCH_VALUES = 1 << 17  # of images at a time: enough to fill the cores, few enough for the cache
+_BATCH_VALUES = 1 << 16  # of images that one thread takes at a time, which stay in its cache
 _CLIP = 8.0  # spreads from the centre, past which a level says nothing more
 
 
