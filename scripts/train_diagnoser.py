@@ -15,9 +15,9 @@ from torch.nn.functional import cross_entropy
 from judder import __version__
 from judder.model.builtin import BEARING
 from judder.model.card import Provenance
+from judder.model.graph import softmax
 from judder.model.lessons import symptoms_of
 from judder.model.orders import CHECK_RATE, CHECK_SHAFT, OrdersCard
-from judder.model.graph import softmax
 from judder.nets.combs import CombNet
 from judder.physics import BearingRig, Machine
 from judder.physics.bearings import CONDITIONS

@@ -142,11 +142,9 @@ def with_columns(entries: Iterable[Entry], columns: Mapping[str, object]) -> lis
         given = checked_cells("The given values", {k: v for k, v in texts.items() if v}, {})
     except DataError as error:
         raise UsageError(str(error)) from None
-    if given.keys() & {
-        "bearing",
-        *Orders._fields,
-    }:  # either way of naming a bearing replaces the other
-        given = dict.fromkeys(["bearing", *Orders._fields], "") | given
+    of_bearing = dict.fromkeys(["bearing", *Orders._fields], "")
+    if given.keys() & of_bearing:  # either way of naming a bearing replaces the other
+        given = of_bearing | given
     return [replace(entry, cells={**entry.cells, **given}) for entry in entries]
 
 

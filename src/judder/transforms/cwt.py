@@ -8,7 +8,6 @@ matrix then interpolates their magnitudes and averages them over each span.
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from judder.transforms.wavelet import REACH, band, kernel
 Spectra = NDArray[np.complex64]
 
 _CHUNK_VALUES = 1 << 16
+_LANES = 4  # SciPy transforms this many rows in little more than the time of one
 _LEAK_TOLERANCE = 0.006  # of the image: how much of it may rest on the leaks' mean alone
 _LEAK_SHARE = 0.6  # of a leak's power in a mean magnitude: 0.5 under a stronger signal, 1 alone
 _LEAK_GROUP = 8  # bins that share one entry of the table of leaks
@@ -63,11 +63,8 @@ def scalogram(
 
     def fill(chunk: slice) -> None:
         spectra, images = fft.fft(flat[chunk], bank.size), result[chunk]
-        spread = threaded if len(images) == len(flat) else map  # other chunks fill the cores
-        for each, part in zip(
-            bank.bands, spread(lambda each: each.apply(spectra), bank.bands), strict=True
-        ):
-            images[:, each.rows] = part
+        for each in bank.bands:
+            images[:, each.rows] = each.apply(spectra)
         if precision:
             for spectrum, image in zip(spectra, images, strict=True):
                 bank.add_leaks(spectrum, image)
@@ -82,14 +79,16 @@ class _Band:
     """Scales that share one length of inverse FFT."""
 
     rows: NDArray[np.intp]
-    bins: NDArray[np.intp]
+    bins: NDArray[np.intp] | slice
     filters: Spectra  # (rows, bins)
     pooling: Any  # sparse (width, bins)
 
     def apply(self, spectra: Spectra) -> NDArray[np.float32]:
         from scipy import fft
 
-        product = (spectra.take(self.bins, 1)[:, None] * self.filters).reshape(-1, len(self.bins))
+        product = np.multiply(spectra[:, None, self.bins], self.filters, order="C").reshape(
+            -1, self.filters.shape[1]
+        )
         # The FFT's output has time down its first axis, which is what the pooling is quick on.
         magnitudes = np.abs(fft.ifft(product.T, axis=0, norm="forward"))
         pooled: NDArray[np.float32] = self.pooling @ magnitudes
@@ -115,12 +114,10 @@ class _Bank:
         order = np.argsort(changes)
         allowed = _LEAK_TOLERANCE**2 * np.vecdot(image, image).sum()
         redo = order[np.cumsum(changes[order]) > allowed]
-
-        def in_full(rows: NDArray[np.intp]) -> None:
-            whole = _Band(rows, np.arange(self.size), self.filters[rows], self.pooling)
+        for start in range(0, len(redo), 2 * _LANES):
+            rows = redo[start : start + 2 * _LANES]
+            whole = _Band(rows, slice(None), self.filters[rows], self.pooling)
             image[rows] = whole.apply(spectrum[None])[0]
-
-        list(threaded(in_full, (redo[start : start + 8] for start in range(0, len(redo), 8))))
 
 
 @lru_cache(maxsize=4)
@@ -133,26 +130,35 @@ def _bank(
     size = _LEAK_GROUP * int(fft.next_fast_len(math.ceil(padded / _LEAK_GROUP), real=True))
     quick = sorted(factor << shift for factor in (4, 5, 6) for shift in range(size.bit_length()))
 
-    def inverse(row: int) -> tuple[int, int]:
-        """The length of a scale's inverse FFT, and its first bin."""
-        low, high = band(wavelet, scales[row], length / width)
-        bins = size * (high - low) / (2 * math.pi * scales[row])
+    def needs(row: int) -> tuple[int, float, float]:
+        """The length of a scale's inverse FFT, and the ends of its band, in bins."""
+        per_radian = size / (2 * math.pi * scales[row])
+        low, high = (per_radian * end for end in band(wavelet, scales[row], length / width))
         # Interpolation errors average out over a span that holds several samples. Where it
         # would hold few, sample finer than the band needs.
-        needed = max(bins, min(2.5 * bins, 1.5 * width * size / length), 16)
-        count = min([size, *(each for each in quick if each >= needed)])
-        return count, round(count * low / (high - low))
+        needed = max(high - low, min(2.5 * (high - low), 1.5 * width * size / length), 16)
+        return min([size, *(each for each in quick if each >= needed)]), low, high
+
+    groups: list[tuple[int, int, list[int]]] = []  # a length, its first bin, and its rows
+    for row in sorted(range(len(scales)), key=needs, reverse=True):
+        count, low, high = needs(row)
+        for have, first, rows in groups:
+            fits = have == size or first - 1 <= low < high <= first + have + 1
+            if fits and (have == count or len(rows) % _LANES):
+                rows.append(row)
+                break
+        else:
+            groups.append((count, round(count * low / (high - low)), [row]))
 
     filters = np.empty((len(scales), size), np.complex64)
     for row, scale in enumerate(scales):
         filters[row] = fft.fft(kernel(wavelet, scale, size, precision)) / size
     outside = np.square(np.abs(filters)) * np.float32(size / length)
     bands = []
-    for (count, first), group in groupby(sorted(range(len(scales)), key=inverse), inverse):
-        rows = np.array(list(group))
+    for count, first, rows in groups:
         bins = (np.arange(count) + first) % size
         pooling = _pooling(length, width, size, count)
-        bands.append(_Band(rows, bins, filters[np.ix_(rows, bins)], pooling))
+        bands.append(_Band(np.array(rows), bins, filters[np.ix_(rows, bins)], pooling))
         outside[np.ix_(rows, bins)] = 0
     leaks = outside.reshape(len(scales), -1, _LEAK_GROUP).mean(axis=2)
     return _Bank(size, bands, filters, leaks, _pooling(length, width, size, size))

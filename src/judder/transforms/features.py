@@ -1,5 +1,6 @@
 """The classic statistics of vibration analysis, as a forest takes them."""
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -29,12 +30,14 @@ def features(windows: Samples) -> Samples:
     """
     tiny = 1e-20
     x = windows - windows.mean(axis=-1, keepdims=True, dtype=np.float64)
-    rms = np.sqrt((x * x).mean(axis=-1)) + tiny
+    length = x.shape[-1]
+    rms = np.sqrt(np.vecdot(x, x) / length) + tiny
     x /= rms[..., None]
     size, squares = np.abs(x), x * x
-    crest, mean = size.max(axis=-1) + tiny, size.mean(axis=-1) + tiny
+    high, low = x.max(axis=-1) + tiny, tiny - x.min(axis=-1)
+    crest, mean = np.maximum(high, low), size.mean(axis=-1) + tiny
     power = _shares(x)
-    frequency = np.linspace(0, 1, power.shape[-1] + 1)[1:]
+    frequency, band_starts, envelope_starts = _axes(power.shape[-1])
     centroid = power @ frequency
     statistics = [
         rms,
@@ -43,19 +46,24 @@ def features(windows: Samples) -> Samples:
         1 / mean,
         crest / mean,
         crest / (np.sqrt(size).mean(axis=-1) ** 2 + tiny),
-        (squares * squares).mean(axis=-1),
-        (x.max(axis=-1) + tiny) / (tiny - x.min(axis=-1)),
+        np.vecdot(squares, squares) / length,
+        high / low,
         centroid,
         np.sqrt(np.abs(power @ frequency**2 - centroid**2)),
         np.exp(np.log(power).mean(axis=-1)) * power.shape[-1],
     ]
-    bins = power.shape[-1]
-    bands = np.add.reduceat(power, np.arange(_BANDS) * bins // _BANDS, axis=-1)
-    # Impacts repeat slowly, so the envelope's bands are closest at the low end.
-    starts = np.geomspace(1, bins / 4, _ENVELOPE_BANDS).astype(int) - 1
-    envelope = np.add.reduceat(_shares(squares), starts, axis=-1)
+    bands = np.add.reduceat(power, band_starts, axis=-1)
+    envelope = np.add.reduceat(_shares(squares), envelope_starts, axis=-1)
     values = np.concatenate([np.stack(statistics, -1), np.sqrt(bands), np.sqrt(envelope)], -1)
     return np.array(20 * np.log10(values + tiny), np.float32)
+
+
+@lru_cache(maxsize=8)
+def _axes(bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each bin's frequency, and the first bin of each band of the spectrum and of the envelope."""
+    # Impacts repeat slowly, so the envelope's bands are closest at the low end.
+    envelope = np.geomspace(1, bins / 4, _ENVELOPE_BANDS).astype(int) - 1
+    return np.linspace(0, 1, bins + 1)[1:], np.arange(_BANDS) * bins // _BANDS, envelope
 
 
 def _shares(x: np.ndarray) -> np.ndarray:

@@ -61,7 +61,7 @@ def low_passed(blocks: Iterable[Samples]) -> Iterator[Samples]:
         else:
             yield block[:, :0]
     if held is not None:
-        yield _filter(np.pad(held, ((0, 0), (0, _HALF)), mode="edge"))
+        yield _filter(np.concatenate([held, np.repeat(held[:, -1:], _HALF, axis=1)], axis=1))
 
 
 def _filter(block: Samples) -> Samples:

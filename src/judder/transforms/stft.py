@@ -11,7 +11,7 @@ from judder.threads import pieces, threaded
 
 _FLOOR, _CEILING = 1e-15, 1e19  # of the PSD's root, which keep its logarithm finite in float32
 _ALONE = np.float32(0.5**0.5)  # 0 Hz and Nyquist have no negative twin
-_CHUNK_VALUES = 1 << 16  # frames are transformed in chunks that stay in the processor's cache
+_CHUNK_VALUES = 1 << 17  # frames are transformed in chunks that stay in the processor's cache
 
 
 def spectrogram(
