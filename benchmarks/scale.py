@@ -1,108 +1,152 @@
-"""Time and peak memory of whole commands on large inputs: python benchmarks/scale.py
+"""Whole jobs on small and large inputs: python benchmarks/scale.py [jobs] [formats] [cuts]
 
-It needs Linux, about 25 GB of temporary disk, and a quarter of an hour.
+It needs Linux. The jobs take about ten minutes, and the cuts 25 GB of temporary disk.
 """
 
 import os
+import socket
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
-RATE = 48_000
+from timing import machine, shown
 
+JUDDER = (sys.executable, "-m", "judder")
+TOLD = "--rpm 1800 --bearing 6205"
+# Each job as a command and as a call. They take a data set, but for those that need no labels.
+JOBS = {
+    "inspect": ("inspect DATA", "inspect(data)"),
+    "inspect --report": (
+        "inspect DATA --report r.html",
+        "write_inspection('r.html', inspect(data, previews=True))",
+    ),
+    "predict": ("predict m.judder DATA", "model.predict_all(data)"),
+    "predict --report": (
+        "predict m.judder DATA --report r.html",
+        "write_trend('r.html', model, data, model.predict_all(data))",
+    ),
+    "diagnose": (f"diagnose DATA {TOLD}", "diagnose_all(data, **told)"),
+    "diagnose --report": (
+        f"diagnose DATA {TOLD} --report r.html",
+        "write_diagnosis('r.html', diagnose_all(data, **told))",
+    ),
+    "train": ("train DATA --out t.judder", "train(data, 't.judder', progress=False)"),
+    "evaluate --report": (
+        "evaluate DATA --report r.html",
+        "write_evaluation('r.html', evaluate(data, progress=False))",
+    ),
+}
+CALLER = """
+import sys, time
+from judder import evaluate, load, train
+from judder.data.inspection import inspect
+from judder.diagnosis import diagnose_all
+from judder.report import write_evaluation, write_inspection, write_trend
+from judder.report.diagnosis import write_diagnosis
 
-def run(work, *arguments):
+model, told = load("m.judder"), {"rpm": 1800, "bearing": 6205}
+for data in sys.argv[2:]:
     start = time.perf_counter()
-    command = [sys.executable, "-m", "judder", *map(str, arguments)]
+    eval(sys.argv[1])
+    print(time.perf_counter() - start)
+"""
+
+
+def run(*arguments):
+    """A command's time and peak memory."""
+    start, command = time.perf_counter(), [*JUDDER, *map(str, arguments)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
-    print(
-        f"{work:44}{time.perf_counter() - start:8.2f} s {usage.ru_maxrss / 1024:7.0f} MB",
-        flush=True,
-    )
+    return f"{shown(time.perf_counter() - start)}, {usage.ru_maxrss / 1024:.0f} MB"
 
 
-def write(kind, path, size):
-    """Runs in a process of its own, since a child starts with its parent's peak memory."""
-    import numpy as np
-    import polars as pl
-    import soundfile
-    from nptdms import ChannelObject, TdmsWriter
-
-    from judder.physics import BearingRig, Cutter
-
-    path, size = Path(path), int(size)
-    piece = BearingRig("outer", seed=0).record(sample_rate=RATE, duration_s=10).samples[0]
-    if kind == "csv":
-        lines = pl.DataFrame({"x": piece}).write_csv(include_header=False, float_precision=6)
-        with path.open("w") as out:
-            out.writelines([f"Sample rate: {RATE} Hz\n", *[lines] * (size // len(lines))])
-    elif kind == "wav":
-        soundfile.write(path, np.resize(piece, size // 2), RATE, "PCM_16")
-    elif kind == "tdms":
-        with TdmsWriter(path) as writer:
-            channel = ChannelObject(
-                "g", "x", np.resize(piece, size // 4), {"wf_increment": 1 / RATE}
-            )
-            writer.write_segment([channel])
-    elif kind == "bearings":
-        for n in range(size):
-            label = ("healthy", "outer")[n % 2]
-            (path / label).mkdir(parents=True, exist_ok=True)
-            samples = BearingRig(label, seed=n).record(duration_s=0.5).samples[0]
-            soundfile.write(path / label / f"{n}.wav", samples, 12_000, "FLOAT")
-    else:
-        path.mkdir()
-        rows = ["file,sample_rate,asset,wear_um"]
-        for n in range(size):
-            cutter = Cutter(seed=n // 315)
-            wear = cutter.wear_um(n % 315 / 314)
-            samples = np.tile(cutter.cut(wear, duration_s=0.55, seed=n).samples, 8)
-            pl.DataFrame(samples.T).write_csv(
-                path / f"{n}.csv", include_header=False, float_precision=3
-            )
-            rows.append(f"{n}.csv,50000,c{n // 315},{wear:.0f}")
-        (path / "manifest.csv").write_text("\n".join(rows))
+def called(call, inputs):
+    """A call's time on each input, in a process that has made it once before."""
+    command = [sys.executable, "-c", CALLER, call, inputs[0], *inputs]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    return [shown(float(line)) for line in lines[1:]]
 
 
-def make(kind, path, size):
-    subprocess.run([sys.executable, __file__, kind, path, str(size)], check=True)
-    return path
+def make(kind, name, size):
+    """In a process of its own, since a child starts with its parent's peak memory."""
+    script = Path(__file__).with_name("simulated.py")
+    subprocess.run([sys.executable, script, kind, name, str(size)], check=True)
+    return name
 
 
-def main(folder):
-    model = folder / "m.judder"
-    run("--help", "--help")
-    run(
-        "train, 20 files",
-        "train",
-        make("bearings", folder / "few", 20),
-        "--model",
-        "serevit",
-        "--out",
-        model,
-    )
-    run("predict, one file", "predict", model, folder / "few" / "outer" / "1.wav")
-    for kind in ("csv", "wav", "tdms"):
+@contextmanager
+def serving():
+    import httpx
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [*JUDDER, "serve", "m.judder", "--port", str(port)]
+    server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        transport = httpx.HTTPTransport(retries=7)
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", transport=transport) as client:
+            client.get("/healthz")
+            yield client, server
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def uploaded(data):
+    """Each file posted in turn to a fresh server: the time, and the server's peak memory."""
+    with serving() as (client, server):
+        start = time.perf_counter()
+        for path in sorted(Path(data).rglob("*.wav")) or [Path(data)]:
+            with path.open("rb") as file:
+                client.post("/v1/predict", files={"file": file}, timeout=None).raise_for_status()
+        peak_kb = Path(f"/proc/{server.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+        return f"{shown(time.perf_counter() - start)}, {int(peak_kb) / 1024:.0f} MB"
+
+
+def table(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def jobs():
+    """Learning takes 20 small files in place of one, and half of a long time for each class."""
+    folders = [make("files", f"files-{count}", count) for count in (1000, 10_000)]
+    long = [make("wav", f"{minutes}.wav", minutes * 60) for minutes in (6, 60)]
+    halves = [make("halves", f"halves-{minutes}", minutes * 60) for minutes in (6, 60)]
+    table("Job", "One small file", "1,000 files", "10,000 files", "6 minutes", "An hour")
+    table(*["---"] * 6)
+    for name, (command, call) in JOBS.items():
+        learns = name.startswith(("train", "evaluate"))
+        inputs = ["few", *folders, *halves] if learns else ["few/outer/1.wav", *folders, *long]
+        table(f"`{name}`", *(run(*command.replace("DATA", each).split()) for each in inputs))
+        table("from Python", *called(call, inputs))
+    table("`POST /v1/predict`", *map(uploaded, ["few/outer/1.wav", *folders, *long]))
+
+
+def formats():
+    for kind in ("csv", "tdms"):
         for size in (10**8, 10**9):
-            path = make(kind, folder / f"long.{kind}", size)
-            run(f"predict, {size / 1e9:g} GB of {kind}", "predict", model, path)
-        path.unlink()
-    many = make("bearings", folder / "many", 10_000)
-    run("inspect, 10,000 files", "inspect", many)
-    run("predict, 10,000 files", "predict", model, many)
-    run("train, 10,000 files", "train", many, "--model", "serevit", "--out", model)
-    cuts = make("cuts", folder / "cuts", 945)
-    options = ("--model", "p2vit", "--stages", "em", "--out", model)
-    run("train, 945 cuts of 220,000 x 7 in CSV", "train", cuts, *options)
+            path = make(kind, f"long.{kind}", size)
+            table(
+                f"`predict`, {size / 1e9:g} GB of {kind.upper()}", run("predict", "m.judder", path)
+            )
+        Path(path).unlink()
+
+
+def cuts():
+    options = ("--model", "p2vit", "--stages", "em", "--out", "t.judder")
+    table("`train`, 945 CSV cuts of 220,000 × 7", run("train", make("cuts", "cuts", 945), *options))
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        write(*sys.argv[1:])
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            main(Path(scratch))
+    parts = {part.__name__: part for part in (jobs, formats, cuts)}
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        print(machine())
+        few = make("files", "few", 20)
+        print("Training serevit:", run("train", few, "--model", "serevit", "--out", "m.judder"))
+        for part in sys.argv[1:] or parts:
+            parts[part]()

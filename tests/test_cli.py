@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 import shutil
@@ -10,6 +11,7 @@ import pytest
 
 import judder
 import writers
+from judder.errors import require
 from support import RATE, tone, write_tones
 
 
@@ -193,3 +195,19 @@ def test_the_docs_python_examples_run(page, tmp_path, monkeypatch):
     (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     exec(example, names := {})
     assert names.keys() & {"model", "logits"}
+
+
+@pytest.mark.parametrize(
+    ("origin", "source"),
+    [
+        ({"url": "file:///a/j.whl", "archive_info": {}}, "file:///a/j.whl"),
+        ({"url": "ssh://h/j", "vcs_info": {"vcs": "git", "commit_id": "c"}}, "git+ssh://h/j@c"),
+    ],
+)
+def test_a_missing_extra_is_added_from_where_judder_came(origin, source, tmp_path, monkeypatch):
+    (record := tmp_path / "judder-0.dist-info").mkdir()
+    (record / "direct_url.json").write_text(json.dumps(origin))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    with pytest.raises(ImportError, match=re.escape(f'pip install "judder[serve] @ {source}"')):
+        require("serve", "Serving")

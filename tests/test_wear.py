@@ -14,7 +14,8 @@ from judder.errors import DataError, UsageError
 from judder.physics.milling import Cutter
 from judder.training.committee import Committee
 from judder.training.cuts import tabulate
-from judder.training.wear import WearLearner, WearOptions
+from judder.training.learner import Options
+from judder.training.wear import WearLearner
 from judder.transforms.cuts import FIRST, MEAN, NOW, PEAK, History
 
 CUTS = 10
@@ -210,7 +211,7 @@ def test_stages_come_from_labels_and_usage_is_recognised(known):
 def test_held_out_answers_are_those_of_refitting(known, count):
     with Store() as store:
         data = judder.Dataset(known[: count * CUTS])
-        learner = WearLearner.read(data, store, WearOptions(stages=[100]), False)
+        learner = WearLearner.read(data, store, "auto", Options(stages=[100]), False)
     table = tabulate(learner.levels, [], "mean")
     fitted = Committee(table, "ridge").fitted[2]
     design = np.c_[np.ones(len(table.rows)), table.standardised()[0][:, fitted.member.columns]]

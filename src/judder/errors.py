@@ -1,5 +1,6 @@
 """The errors that Judder raises on purpose. Each message says what was found and what to do."""
 
+import json
 from collections.abc import Iterable
 from importlib.util import find_spec
 
@@ -25,7 +26,7 @@ class MissingExtraError(JudderError, ImportError):
 
 
 # The modules that each extra brings.
-_TRAIN = ("torch", "onnx", "safetensors", "sklearn", "skl2onnx")
+_TRAIN = ("torch", "onnx", "safetensors", "sklearn", "skl2onnx", "joblib")
 _EXTRAS = {
     "train": _TRAIN,
     "baselines": (*_TRAIN, "timm", "torchvision"),
@@ -48,13 +49,20 @@ def can_train() -> bool:
 def require(extra: str, job: str) -> None:
     """Raise with the install command unless an extra is there."""
     if not all(map(find_spec, _EXTRAS[extra])):
-        raise MissingExtraError(
-            f'{job} needs the {extra} extra. In Judder\'s folder, run: pip install ".[{extra}]"'
-        )
+        raise MissingExtraError(f"{job} needs the {extra} extra. {_how_to_add(extra)}")
 
 
-def require_training(job: str) -> None:
-    require("train", job)
+def _how_to_add(extra: str) -> str:
+    """From where Judder was installed, which pip records (PEP 610). It is not on PyPI."""
+    from importlib.metadata import distributions
+
+    for each in distributions(name="judder"):
+        origin = json.loads(each.read_text("direct_url.json") or "{}")
+        if vcs := origin.get("vcs_info"):
+            origin["url"] = f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+        if vcs or "archive_info" in origin:
+            return f'Run: pip install "judder[{extra}] @ {origin["url"]}"'
+    return f'In Judder\'s folder, run: pip install ".[{extra}]"'
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

@@ -63,6 +63,11 @@ def diagnose(
     )
     done = [each for each in answers if not isinstance(each, DataError)]
     errors = [str(each) for each in answers if isinstance(each, DataError)]
+    if report:  # first, so that a closed pipe cannot lose it
+        from judder.report.diagnosis import write_diagnosis
+
+        write_diagnosis(report, done, errors)
+        note(f"Wrote {report}")
     if json:
         show_json(
             [
@@ -74,11 +79,6 @@ def diagnose(
         )
     else:
         _show(done)
-    if report:
-        from judder.report.diagnosis import write_diagnosis
-
-        write_diagnosis(report, done, errors)
-        note(f"Wrote {report}.")
     for text in errors:
         complain(text)
     finish(errors)

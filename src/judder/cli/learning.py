@@ -9,15 +9,15 @@ from judder.cli import options
 from judder.cli.output import finish, note, say, show_json, show_table
 from judder.cli.prediction import show_answers
 from judder.cli.serving import PORT, serve_demo
-from judder.errors import MissingExtraError, require_training
+from judder.errors import MissingExtraError, require
 
 if TYPE_CHECKING:
     from judder.evaluation import Evaluation
 
 _PRESETS = (
     "auto (the default), orders, serevit, p2vit, vit, revit, forest, svm, serevit-paper, "
-    "p2vit-paper, a baseline such as resnet, or novelty for healthy data alone. For wear: auto, "
-    "committee, ridge, no-sensor or p2vit"
+    "p2vit-paper, a baseline such as resnet, your own FILE.py:Class, or novelty for healthy data "
+    "alone. For wear: auto, committee, ridge, no-sensor or p2vit"
 )
 
 
@@ -44,7 +44,7 @@ def demo(
         say(f"$ judder diagnose {out / 'machines'}")
         show_answers([each.to_dict() for each in answers], [each.summary for each in answers])
     try:
-        require_training("The rest of the demo trains networks, and")
+        require("train", "The rest of the demo trains networks, and")
         outcomes, reports = learn_demo(out, seed=seed), [*reports, out / REPORT]
     except MissingExtraError as error:
         note(str(error))
@@ -156,12 +156,12 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Cross-validate models by asset, or score a trained one."""
-    from judder.evaluation import Evaluation, compare
+    from judder.evaluation import Evaluation, evaluate
 
     options.check_report(report)
-    results = compare(
+    results = evaluate(
         options.dataset(data, sample_rate, channel, where, rpm=rpm, bearing=bearing),
-        model or [],
+        model=model or [],
         from_model=from_model,
         group_by=group_by,
         folds=folds,

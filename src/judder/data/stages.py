@@ -12,7 +12,7 @@ import numpy as np
 from judder.data.dataset import Dataset
 from judder.data.entry import Entry
 from judder.data.manifest import FLUTE
-from judder.errors import DataError, UsageError, listing, require_training
+from judder.errors import DataError, UsageError, listing, require
 from judder.transforms.frontend import Settings
 
 Rule = Literal["mean", "worst"]
@@ -106,7 +106,7 @@ def _em_limits(wear: Sequence[float]) -> list[float]:
     Labelling by the likeliest component would not do: a wide one wins on both sides of a narrow
     one, which gives stages out of order.
     """
-    require_training("Finding stages by EM")
+    require("train", "Finding stages by EM")
     from sklearn.mixture import GaussianMixture
 
     if len(set(wear)) < 6:

@@ -9,7 +9,7 @@ from judder.data.corpus import Corpus, Part
 from judder.data.dataset import cell_key
 from judder.data.stages import Limits, Rule
 from judder.data.store import Store
-from judder.errors import DataError, UsageError, listing, require_training
+from judder.errors import DataError, UsageError, listing, require
 from judder.evaluation import novelty, wear
 from judder.evaluation.experiment import Experiment
 from judder.evaluation.exposure import exposures_to
@@ -22,7 +22,7 @@ from judder.training.api import as_model, labelled_corpus
 from judder.training.learner import Options
 from judder.training.novelty import NoveltyLearner
 from judder.training.tasks import checked_names, task_of
-from judder.training.wear import WearLearner, WearOptions
+from judder.training.wear import WearLearner
 
 _FOLDS = 5
 
@@ -30,7 +30,7 @@ _FOLDS = 5
 def evaluate(
     data: Data,
     *,
-    model: str | None = None,
+    model: str | Sequence[str] | None = None,
     from_model: Model | PathLike | None = None,
     target: str | None = None,
     inputs: str | Sequence[str] | None = None,
@@ -53,7 +53,8 @@ def evaluate(
 
     Args:
         data: A manifest, a folder or a `Dataset`.
-        model: The preset to cross-validate; by default ``auto``.
+        model: The preset to cross-validate; by default ``auto``. Several are compared on the
+            same recordings and the same folds.
         from_model: Score this trained model instead. Nothing is trained.
         group_by: The column whose values are held out; by default ``asset``.
         folds: The most folds: by default 5, or for wear one for each tool, up to 20.
@@ -64,54 +65,11 @@ def evaluate(
     The other arguments are those of `judder.train`.
 
     Returns:
-        An `Evaluation` of a classifier, a `WearEvaluation` or a `NoveltyEvaluation`.
+        An `Evaluation` of a classifier, a `WearEvaluation` or a `NoveltyEvaluation`; for a list
+        of models, a list of them.
     """
-    return compare(
-        data,
-        [model] if model else [],
-        from_model=from_model,
-        target=target,
-        inputs=inputs,
-        wear_limit_um=wear_limit_um,
-        false_alarm=false_alarm,
-        group_by=group_by,
-        folds=folds,
-        snr_db=snr_db,
-        stages=stages,
-        wear_rule=wear_rule,
-        epochs=epochs,
-        window=window,
-        pretrained=pretrained,
-        scheduler=scheduler,
-        seed=seed,
-        examples=examples,
-        progress=progress,
-    )[0]
-
-
-def compare(
-    data: Data,
-    models: Sequence[str],
-    *,
-    from_model: Model | PathLike | None = None,
-    target: str | None = None,
-    inputs: str | Sequence[str] | None = None,
-    wear_limit_um: float | None = None,
-    false_alarm: float | None = None,
-    group_by: str | None = None,
-    folds: int | None = None,
-    snr_db: float | None = None,
-    stages: Limits | None = None,
-    wear_rule: Rule | None = None,
-    epochs: int | None = None,
-    window: int | None = None,
-    pretrained: bool = False,
-    scheduler: str | None = None,
-    seed: int = 0,
-    examples: bool = True,
-    progress: bool = True,
-) -> list[Any]:
-    """`evaluate` for several presets, on the same recordings and the same folds."""
+    several = not isinstance(model, str | None)
+    models = [model] if isinstance(model, str) else list(model or ())
     if from_model and (models or group_by or epochs or window or pretrained or scheduler):
         raise UsageError(
             "--from scores a trained model as it is, so --model, --group-by, --epochs, --window, "
@@ -121,21 +79,14 @@ def compare(
         raise UsageError(f"folds must be 2 or more, not {folds}.")
     if snr_db is not None and not -100 <= snr_db <= 200:
         raise UsageError(f"snr_db must be from -100 to 200, not {snr_db}.")
-    options, names, trained = Options(epochs, window, pretrained), [], as_model(from_model)
-    given = {
-        "--inputs": inputs,
-        "--wear-limit": wear_limit_um,
-        "--false-alarm": false_alarm,
-        "--stages": stages,
-        "--wear-rule": wear_rule,
-        "--epochs": epochs,
-        "--pretrained": pretrained or None,
-        "--scheduler": scheduler,
-        "--snr-db": snr_db,
-    }
+    trained, names = as_model(from_model), []
+    options = Options(
+        epochs, window, pretrained, trained, stages, wear_rule, wear_limit_um, inputs, false_alarm
+    )
+    given = options.given | {"--scheduler": scheduler, "--snr-db": snr_db}
     task = task_of(models, target, trained, given)
     if not trained:
-        require_training("Cross-validation")
+        require("train", "Cross-validation")
         names = checked_names(task, models, options, seed)
     elif task != "classes" and (stored := [name for name, value in given.items() if value]):
         raise UsageError(f"--from scores a model as it is, so leave out {listing(stored)}.")
@@ -147,29 +98,39 @@ def compare(
         )
     if group_by and len({cell_key(entry.cells.get(column, "")) for entry in dataset}) < 2:
         raise UsageError(f"Every recording has the same {column}, so none can be held out by it.")
+    results: list[Any]
     with Store() as store:
         if trained and task != "classes":
             scorer = wear.score if task == "wear" else novelty.score
-            return [scorer(trained, dataset, store, progress)]
-        if trained:
-            corpus = labelled_corpus(dataset, store, trained, stages, wear_rule, progress)
-            return [_score(corpus, trained, snr_db, seed, examples)]
-        if task == "wear":
-            wanted = WearOptions(names[0], inputs, stages, wear_rule, wear_limit_um, epochs, window)
-            learner = WearLearner.read(dataset, store, wanted, progress)
-            return [
+            results = [scorer(trained, dataset, store, progress)]
+        elif trained:
+            corpus = labelled_corpus(dataset, store, options, progress)
+            results = [_score(corpus, trained, snr_db, seed, examples)]
+        elif task == "wear":
+            learner = WearLearner.read(dataset, store, names[0], options, progress)
+            results = [
                 wear.cross_validate(replace(learner, preset=name), column, folds, seed, progress)
                 for name in names
             ]
-        folds = folds or _FOLDS
-        if task == "novelty":
-            healthy = NoveltyLearner.read(dataset, store, inputs, false_alarm, window, progress)
-            by = group_by and column
-            return [novelty.cross_validate(healthy, dataset, by, folds, seed, progress)]
-    experiment = Experiment(
-        dataset.entries, names, options, column, folds, snr_db, stages, wear_rule, seed, examples
-    )
-    return experiment.run(scheduler, progress=progress)
+        elif task == "novelty":
+            healthy, by = (
+                NoveltyLearner.read(dataset, store, options, progress),
+                group_by and column,
+            )
+            results = [
+                novelty.cross_validate(healthy, dataset, by, folds or _FOLDS, seed, progress)
+            ]
+        else:
+            experiment = Experiment(
+                dataset.entries, names, options, column, folds or _FOLDS, snr_db, seed, examples
+            )
+            results = experiment.run(scheduler, progress=progress)
+    return results if several else results[0]
+
+
+def compare(data: Data, models: Sequence[str], **options: Any) -> list[Any]:
+    """`evaluate` for several presets."""
+    return list(evaluate(data, model=list(models), **options))
 
 
 def _score(

@@ -11,7 +11,6 @@ from judder.data import Entry
 from judder.data.corpus import Corpus, Part
 from judder.data.public.download import cache_folder
 from judder.data.splits import Split, cross_validation
-from judder.data.stages import Limits, Rule
 from judder.data.store import Store
 from judder.errors import DataError, listing
 from judder.evaluation.jobs import job_key, run_jobs
@@ -41,14 +40,12 @@ class Experiment:
     group_by: str
     folds: int
     snr_db: float | None
-    stages: Limits | None
-    wear_rule: Rule | None
     seed: int
     examples: bool
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def prepare(self, store: Store, *, progress: bool = False) -> Prepared:
-        corpus = labelled_corpus(self.entries, store, None, self.stages, self.wear_rule, progress)
+        corpus = labelled_corpus(self.entries, store, self.options, progress)
         learners = make_learners(corpus, self.names, self.options)
         if self.snr_db is not None:
             corpus.add_noise(self.snr_db, min(i.sample_rate for i in corpus.items), self.seed)
@@ -64,7 +61,8 @@ class Experiment:
                 raise DataError(
                     f"Fold {number} leaves one class to train on. Use another --group-by."
                 )
-        key = job_key(corpus.digest(), replace(self, entries=[], token=""))
+        networks = [getattr(learner, "network", None) for learner in learners]
+        key = job_key(corpus.digest(), networks, replace(self, entries=[], token=""))
         return Prepared(corpus, learners, splits, key)
 
     def run(self, scheduler: str | None, *, progress: bool) -> list[Evaluation]:

@@ -21,7 +21,7 @@ Past = dict[str, Any]  # what a model keeps of one asset's earlier recordings; i
 class Network(Settings):
     """What rebuilds the network for fine-tuning: a class of `judder.nets` and its options."""
 
-    kind: Literal["SeReViT", "P2ViT", "Baseline", "Svm"]
+    kind: Literal["SeReViT", "P2ViT", "Baseline", "Svm", "Own"]  # a user's own is not rebuilt
     options: dict[str, JsonValue]
 
 

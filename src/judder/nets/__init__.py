@@ -4,9 +4,9 @@ Each takes ``(batch, planes, height, width)`` and has a linear ``head``. SeReViT
 through ``attention_map`` where they look, and their defaults are the papers' sizes.
 """
 
-from judder.errors import require_training
+from judder.errors import require
 
-require_training("judder.nets")
+require("train", "judder.nets")
 
 from judder.nets.baselines import Baseline  # noqa: E402
 from judder.nets.p2vit import P2ViT  # noqa: E402

@@ -64,7 +64,7 @@ class Block(nn.Module):
 
         def logits_of(count: int) -> Tensor:  # Eq. 1, for the first tokens
             probes = linear(normed[:, :count], probe, probe_bias).view(-1, count * heads, width)
-            return (probes @ normed.transpose(1, 2)).view(-1, count, heads, tokens)
+            return torch.bmm(probes, normed.transpose(1, 2)).view(-1, count, heads, tokens)
 
         logits = logits_of(rows)
         if earlier is not None and alpha is not None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from judder.data import Dataset
 from judder.data.folder import MANIFESTS
 from judder.data.public import fetch
-from judder.errors import ModelError, UsageError, listing, require, require_training
+from judder.errors import ModelError, UsageError, listing, require
 from judder.evaluation.experiment import absolute
 from judder.evaluation.jobs import cores, job_key, run_jobs
 from judder.files import PathLike, replacing, writable
@@ -128,7 +128,7 @@ def _chosen(variants: Sequence[Variant], models: Sequence[str], *, quick: bool) 
     if strange := [name for name in models if name not in names]:
         raise UsageError(f"This study has no {listing(strange)}. It has: {listing(names, 40)}.")
     chosen = [v for v in variants if (v.name in models if models else not (quick and v.large))]
-    require_training("A study")
+    require("train", "A study")
     if any(variant.large for variant in chosen):
         require("baselines", "A study of every model")
     return chosen

@@ -68,9 +68,8 @@ def trend(card: Card, asset: Trend) -> str:
     channels = min(len(card.channels), _DRAWN_CHANNELS) if isinstance(card, NoveltyCard) else 0
     figure = Figure((9.6, 2.8 + 1.4 * channels), layout="constrained")
     ratios = [2] + [1.15] * channels
-    top, *maps = figure.subplots(1 + channels, sharex=True, squeeze=False, height_ratios=ratios)[
-        :, 0
-    ]
+    grid = figure.subplots(1 + channels, sharex=True, squeeze=False, height_ratios=ratios)
+    top, *maps = grid[:, 0]
     places, answers = asset.places, asset.answers
     if isinstance(card, WearCard):
         true = [wear_um(entry, card.stages.rule) for entry in asset.entries]

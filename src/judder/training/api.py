@@ -7,7 +7,7 @@ from judder.data import Data, Dataset
 from judder.data.corpus import Corpus, Part
 from judder.data.stages import Limits, Rule, find_stages, has_wear
 from judder.data.store import Store
-from judder.errors import UsageError, require_training
+from judder.errors import UsageError, require
 from judder.files import PathLike, writable
 from judder.model import Model, archive, load
 from judder.progress import bar
@@ -15,7 +15,7 @@ from judder.training.choices import make_learners
 from judder.training.learner import Learner, Options
 from judder.training.novelty import NoveltyLearner
 from judder.training.tasks import checked_names, task_of
-from judder.training.wear import WearLearner, WearOptions
+from judder.training.wear import WearLearner
 
 
 def train(
@@ -41,7 +41,8 @@ def train(
     Args:
         data: A manifest, a folder or a `Dataset`.
         out: The ``.judder`` file to write. With it, an interrupted run resumes when repeated.
-        model: A preset's name; by default ``auto``. ``novelty`` learns from healthy data alone.
+        model: A preset's name; by default ``auto``. ``novelty`` learns from healthy data alone,
+            and ``FILE.py:Class`` is a network of your own.
         from_model: Start from this model, with a new head if the classes differ.
         target: ``"wear_um"`` to predict flank wear rather than the label.
         inputs: Columns of the manifest. For wear, the cutting conditions and usage; for
@@ -56,20 +57,13 @@ def train(
         seed: The same seed and data give the same model on the same machine.
         progress: Show progress bars on standard error.
     """
-    require_training("Training")
-    options = Options(epochs, window, pretrained, as_model(from_model))
-    models = [model] if model else []
-    given = {
-        "--inputs": inputs,
-        "--wear-limit": wear_limit_um,
-        "--false-alarm": false_alarm,
-        "--stages": stages,
-        "--wear-rule": wear_rule,
-        "--epochs": epochs,
-        "--pretrained": pretrained or None,
-    }
-    task = task_of(models, target, options.parent, given)
-    if task != "classes" and options.parent:
+    require("train", "Training")
+    parent, models = as_model(from_model), [model] if model else []
+    options = Options(
+        epochs, window, pretrained, parent, stages, wear_rule, wear_limit_um, inputs, false_alarm
+    )
+    task = task_of(models, target, parent, options.given)
+    if task != "classes" and parent:
         raise UsageError(f"A {task} model is not fine-tuned. Train a new one on all the data.")
     names = checked_names(task, models, options, seed)
     path = writable(out) if out else None
@@ -79,16 +73,13 @@ def train(
     with Store() as store:
         learner: Learner
         if task == "wear":
-            wanted = WearOptions(names[0], inputs, stages, wear_rule, wear_limit_um, epochs, window)
-            learner = wear = WearLearner.read(Dataset(data), store, wanted, progress)
+            learner = wear = WearLearner.read(Dataset(data), store, names[0], options, progress)
             corpus = wear.corpus
         elif task == "novelty":
-            learner = healthy = NoveltyLearner.read(
-                Dataset(data), store, inputs, false_alarm, window, progress
-            )
+            learner = healthy = NoveltyLearner.read(Dataset(data), store, options, progress)
             corpus = healthy.corpus
         else:
-            corpus = labelled_corpus(data, store, options.parent, stages, wear_rule, progress)
+            corpus = labelled_corpus(data, store, options, progress)
             [learner] = make_learners(corpus, names, options)
         with bar(f"Training {names[0]}", show=progress) as update:
             parts = [Part(item) for item in corpus.items]
@@ -103,16 +94,10 @@ def as_model(model: Model | PathLike | None) -> Model | None:
     return model if model is None or isinstance(model, Model) else load(model)
 
 
-def labelled_corpus(
-    data: Data,
-    store: Store,
-    model: Model | None,
-    limits: Limits | None,
-    wear_rule: Rule | None,
-    progress: bool,
-) -> Corpus:
-    """Read the data as ``model`` takes them, labelled by the given wear stages or by its own."""
+def labelled_corpus(data: Data, store: Store, options: Options, progress: bool) -> Corpus:
+    """Read the data as any parent takes them, labelled by the given wear stages or by its own."""
     dataset = Dataset(data)
+    model, limits, wear_rule = options.parent, options.stages, options.wear_rule
     if wear_rule and limits is None:
         raise UsageError("--wear-rule says how --stages labels cuts, so it needs --stages.")
     own = getattr(model.card, "stages", None) if model and has_wear(dataset) else None

@@ -8,6 +8,7 @@ from judder.errors import DataError, UsageError, listing, require
 from judder.training.auto import make_auto
 from judder.training.learner import Learner, Options
 from judder.training.orders import OrdersLearner
+from judder.training.own import is_own, own_preset
 from judder.training.plan import make_plan
 from judder.training.presets import AUTO, BASELINES, ORDERS, PRESETS, preset_name
 from judder.transforms.frontend import MAX_WINDOW, MIN_WINDOW
@@ -20,8 +21,10 @@ def check_options(models: Sequence[str], options: Options, seed: int) -> list[st
     parent, window = options.parent, options.window
     # The built-in diagnoser is an orders model that has had no lessons yet.
     start = parent and (ORDERS if parent.card.task == ORDERS else parent.card.preset)
+    if start and is_own(start):
+        raise UsageError(f"A model file holds no code, so {start} cannot be fine-tuned.")
     given = models or [start or AUTO]
-    names = list(dict.fromkeys(map(preset_name, given)))
+    names = list(dict.fromkeys(each if is_own(each) else preset_name(each) for each in given))
     if start and names == [AUTO]:
         names = [start]
     for name in names:
@@ -29,7 +32,8 @@ def check_options(models: Sequence[str], options: Options, seed: int) -> list[st
             require("baselines", name)
         if parent and name != start:
             raise UsageError(f"The model to start from is a {start}, not a {name}.")
-        least = 8 if name in PRESETS and PRESETS[name].window else MIN_WINDOW
+        preset = own_preset(name) if is_own(name) else PRESETS.get(name)
+        least = 8 if preset and preset.window else MIN_WINDOW
         if window is not None and not least <= window <= MAX_WINDOW:
             raise UsageError(f"window must be from {least} to {MAX_WINDOW} samples, not {window}.")
     if names == [ORDERS] and (window or options.epochs):
@@ -64,4 +68,4 @@ def _learner(corpus: Corpus, name: str, options: Options) -> Learner:
     if options.parent and name in ("forest", "svm"):
         corpus.note(f"A {name} has no weights to tune, so a new one learns from these data alone.")
         options = replace(options, parent=None)
-    return make_plan(corpus, name, PRESETS[name], options)
+    return make_plan(corpus, name, own_preset(name) if is_own(name) else PRESETS[name], options)

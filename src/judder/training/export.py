@@ -28,8 +28,8 @@ def build(network: Network, frontend: Frontend, classes: int) -> nn.Module:
 def restore(model: Model) -> nn.Module:
     """A model's network in torch."""
     card, weights = model.window_card, model.member(archive.WEIGHTS)
-    if card.network is None:
-        raise ModelError(f"A {card.preset} model has no network.")
+    if card.network is None or card.network.kind == "Own":
+        raise ModelError(f"A {card.preset} model has none of Judder's networks.")
     try:
         with torch.random.fork_rng(devices=[]):
             net = build(card.network, card.frontend, len(model.labels))

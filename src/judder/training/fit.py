@@ -23,6 +23,7 @@ from judder.training.classical import fit_forest, fit_svm
 from judder.training.confidence import Calibrator, Classifier, familiar
 from judder.training.export import build, export, logits, restore, verify
 from judder.training.loop import State, Trainer
+from judder.training.own import build_own, is_own
 from judder.training.package import noise_like, package, provenance
 from judder.training.plan import Plan
 from judder.training.sampler import Sampler
@@ -97,6 +98,8 @@ def _network(
 ) -> nn.Module:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
+        if plan.parent is None and is_own(plan.preset):
+            return build_own(plan.preset, frontend, len(labels))
         if plan.parent is None:
             options = network.options | ({"pretrained": True} if plan.pretrained else {})
             return build(network.model_copy(update={"options": options}), frontend, len(labels))

@@ -6,18 +6,37 @@ from pathlib import Path
 from typing import Protocol
 
 from judder.data.corpus import Part
+from judder.data.stages import Limits, Rule
 from judder.model import Model
 from judder.progress import Update
 
 
 @dataclass(frozen=True)
 class Options:
-    """What a user may ask of any preset. They are explained in `judder.train`."""
+    """What a user may ask of a model. They are explained in `judder.train`."""
 
     epochs: int | None = None
     window: int | None = None
     pretrained: bool = False
     parent: Model | None = None
+    stages: Limits | None = None
+    wear_rule: Rule | None = None
+    wear_limit_um: float | None = None
+    inputs: str | Sequence[str] | None = None
+    false_alarm: float | None = None
+
+    @property
+    def given(self) -> dict[str, object]:
+        """Those that only some tasks take, as the command spells them. None is left out."""
+        return {
+            "--inputs": self.inputs,
+            "--wear-limit": self.wear_limit_um,
+            "--false-alarm": self.false_alarm,
+            "--stages": self.stages,
+            "--wear-rule": self.wear_rule,
+            "--epochs": self.epochs,
+            "--pretrained": self.pretrained or None,
+        }
 
 
 class Learner(Protocol):

@@ -23,6 +23,7 @@ from judder.model.novelty import HEALTHY, SAME_REGIME, STOPPED_DB, Baseline, Nov
 from judder.progress import Update
 from judder.training import survey
 from judder.training.baseline import Gaussian, threshold
+from judder.training.learner import Options
 from judder.training.package import noise_like, package, provenance
 from judder.transforms.bands import BANDS, SWING, BandLevels, Decibels
 from judder.transforms.resampling import STOP_BAND
@@ -83,19 +84,14 @@ class NoveltyLearner:
 
     @classmethod
     def read(
-        cls,
-        dataset: Dataset,
-        store: Store,
-        inputs: Sequence[str] | None,
-        false_alarm: float | None,
-        window: int | None,
-        progress: bool,
+        cls, dataset: Dataset, store: Store, options: Options, progress: bool
     ) -> "NoveltyLearner":
+        false_alarm, window = options.false_alarm, options.window
         if false_alarm is not None and not 1e-6 <= false_alarm <= 0.25:
             raise UsageError(
                 f"false_alarm is a share from 0.000001 to 0.25, such as 0.01; not {false_alarm:g}."
             )
-        columns = survey.input_columns(dataset, inputs)
+        columns = survey.input_columns(dataset, options.inputs)
         rows, note = healthy_rows(dataset)
         if "rpm" not in columns and any(entry.cells.get("rpm") for entry in rows):
             columns.insert(0, "rpm")

@@ -14,6 +14,7 @@ from judder.data.splits import Exposure, explain
 from judder.errors import DataError, listing
 from judder.model import Model
 from judder.model.builtin import bearing_model
+from judder.model.graph import softmax
 from judder.model.lessons import Calibration, Example, Lesson, Usual, class_scores
 from judder.model.orders import OrdersCard, Reading
 from judder.progress import Update
@@ -163,7 +164,7 @@ def _lessons(
         words = re.findall(r"[a-z]+", label.casefold())
         named = [any(re.fullmatch(_NAMES[name], word) for word in words) for name in simulated]
         odds = np.log(shown @ taught.T).sum(axis=0) + np.log(_NAME_ODDS) * np.array(named)
-        belief = np.exp(odds - np.logaddexp.reduce(odds))
+        belief = softmax(odds)
         symptoms = shown.sum(axis=0) + _SIMULATED_ASSETS * belief @ taught
         kept = [each for asset in assets for each in asset]
         lesson = Lesson(

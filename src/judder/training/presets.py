@@ -165,4 +165,4 @@ def preset_name(given: str) -> str:
             full.startswith(plain(given)) and plain(given).startswith(plain(name))
         ):
             return name
-    raise UsageError(f"model must be one of {listing(names, 30)}, not {given!r}.")
+    raise UsageError(f"model must be FILE.py:Class or one of {listing(names, 30)}; not {given!r}.")

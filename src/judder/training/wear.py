@@ -11,7 +11,7 @@ import numpy as np
 
 from judder.data import Dataset, Entry
 from judder.data.corpus import Corpus, Item, Part
-from judder.data.stages import Limits, Rule, Stages, find_stages, has_wear, labelled_stages, wear_um
+from judder.data.stages import Stages, find_stages, has_wear, labelled_stages, wear_um
 from judder.data.store import Store, Stored
 from judder.errors import DataError, UsageError, listing
 from judder.model import Model
@@ -21,6 +21,7 @@ from judder.quality import Floats
 from judder.training import survey
 from judder.training.committee import Committee
 from judder.training.cuts import Indices, Table, tabulate
+from judder.training.learner import Options
 from judder.training.package import noise_like, package, provenance
 from judder.transforms import Frontend
 from judder.transforms.bands import BandLevels
@@ -41,19 +42,6 @@ _WINDOW_RANGE = (survey.LEAST_WINDOW, 4096)
 _BAND_EDGES = (0, PASS_BAND / 16, PASS_BAND / 4, PASS_BAND)
 _NETWORK_FOLDS = 3
 _CLEARLY = 0.9  # of the committee's error. On a dozen tools, a smaller gain is mostly luck
-
-
-@dataclass(frozen=True)
-class WearOptions:
-    """They are explained in `judder.train`."""
-
-    preset: str = "auto"
-    inputs: Sequence[str] | None = None
-    stages: Limits | None = None
-    rule: Rule | None = None
-    limit_um: float | None = None
-    epochs: int | None = None
-    window: int | None = None
 
 
 @dataclass(frozen=True)
@@ -79,18 +67,14 @@ class WearLearner:
 
     @classmethod
     def read(
-        cls,
-        dataset: Dataset,
-        store: Store,
-        options: WearOptions,
-        progress: bool,
+        cls, dataset: Dataset, store: Store, preset: str, options: Options, progress: bool
     ) -> "WearLearner":
-        stages, window, limit = options.stages, options.window, options.limit_um
+        stages, window, limit = options.stages, options.window, options.wear_limit_um
         if limit is not None:
             checked_limit(limit)
         if not has_wear(dataset):
             raise DataError("The data have no measured wear: a wear_um column, or flute_1, ...")
-        columns, rule = survey.input_columns(dataset, options.inputs), options.rule or "mean"
+        columns, rule = survey.input_columns(dataset, options.inputs), options.wear_rule or "mean"
         own = labelled_stages(dataset, rule) if stages is None else None
         found = find_stages(dataset, own.limits_um if own else stages or "em", rule)
         rows = [_with_inputs(entry, columns) for entry in dataset]
@@ -113,15 +97,7 @@ class WearLearner:
                 update(len(levels), len(corpus.items), "")
         found, limit = own or found, limit or found.limits_um[-1]
         return cls(
-            corpus,
-            frontend,
-            scalograms,
-            levels,
-            columns,
-            found,
-            limit,
-            options.preset,
-            options.epochs,
+            corpus, frontend, scalograms, levels, columns, found, limit, preset, options.epochs
         )
 
     @property

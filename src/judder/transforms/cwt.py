@@ -155,11 +155,11 @@ def _bank(
         filters[row] = fft.fft(kernel(wavelet, scale, size, precision)) / size
     outside = np.square(np.abs(filters)) * np.float32(size / length)
     bands = []
-    for count, first, rows in groups:
-        bins = (np.arange(count) + first) % size
+    for count, first, group in groups:
+        members, bins = np.array(group), (np.arange(count) + first) % size
         pooling = _pooling(length, width, size, count)
-        bands.append(_Band(np.array(rows), bins, filters[np.ix_(rows, bins)], pooling))
-        outside[np.ix_(rows, bins)] = 0
+        bands.append(_Band(members, bins, filters[np.ix_(members, bins)], pooling))
+        outside[np.ix_(members, bins)] = 0
     leaks = outside.reshape(len(scales), -1, _LEAK_GROUP).mean(axis=2)
     return _Bank(size, bands, filters, leaks, _pooling(length, width, size, size))
 

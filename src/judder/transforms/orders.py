@@ -12,6 +12,7 @@ from judder.physics.bearings import Orders
 from judder.physics.catalogue import orders_of
 from judder.physics.severity import BAND_HZ, velocity_mm_s
 from judder.recording import Samples, Signal
+from judder.threads import threaded
 from judder.transforms.combs import Combs, find_combs
 from judder.transforms.envelope import TAPER_POWER, TOP_HZ, Floats, Values, spectrum_of
 from judder.transforms.frontend import Settings
@@ -80,9 +81,8 @@ class OrderFrontend(Settings):
 
     channels: tuple[str] = ("vibration",)
     least_turns: int = Field(default=10, ge=8)
-    turns: int = Field(
-        default=256, ge=_SLOW_TURNS, le=1024
-    )  # in a stretch; the last has up to half more
+    # In a stretch. The last has up to half more.
+    turns: int = Field(default=256, ge=_SLOW_TURNS, le=1024)
 
     def stretch_s(self, sample_rate: float, shaft: Shaft) -> float:
         fits = max(_MOST_SAMPLES / sample_rate, _SLOW_TURNS / shaft.hz)
@@ -92,8 +92,8 @@ class OrderFrontend(Settings):
         rate = shaft.check(signal)
         duration_s = self.stretch_s(rate, shaft)
         lower = min(rate, _MOST_SAMPLES / duration_s)
-        for samples in _pieces(resampled(signal.blocks(), rate, lower), round(duration_s * lower)):
-            yield self.read(samples, lower, shaft, signal.units[0])
+        pieces = _pieces(resampled(signal.blocks(), rate, lower), round(duration_s * lower))
+        return threaded(lambda samples: self.read(samples, lower, shaft, signal.units[0]), pieces)
 
     def read(
         self, samples: Values, sample_rate: float, shaft: Shaft, unit: str | None = None

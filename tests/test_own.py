@@ -1,0 +1,76 @@
+"""A researcher's own network, given as FILE.py:Class."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import judder
+from judder.data.store import Store
+from judder.evaluation.experiment import Experiment
+from judder.training.learner import Options
+
+MANUAL = (Path(__file__).parents[1] / "docs" / "evaluation.md").read_text("utf-8")
+NETWORK, COMMANDS = re.search(r"```python\n(.*?)```\n\n```sh\n(.*?)```", MANUAL, re.DOTALL).groups()
+
+
+@pytest.fixture(autouse=True)
+def mine(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(data, "recordings")
+    Path("mine.py").write_text(NETWORK)
+
+
+def test_the_manuals_network_is_compared_and_predicts_without_its_code(cli):
+    compared, trained = (
+        cli(*shlex.split(line)[1:], *options, "--json")
+        for line, options in zip(
+            COMMANDS.splitlines(),
+            [["--epochs=1", "--folds=2", "--report=r.html"], ["--epochs=3"]],
+            strict=True,
+        )
+    )
+    assert [each["model"] for each in compared.json] == ["mine.py:Small", "serevit", "forest"]
+    assert trained.json["frontend"]["transform"]["kind"] == "spectrogram"
+    Path("mine.py").write_text("raise SystemExit('a model file must not run code')")
+    assert cli("evaluate", "recordings", "--from", "mine.judder", "--json").json[0]["accuracy"] == 1
+    refused = cli("train", "recordings", "--from", "mine.judder", "--out", "tuned.judder")
+    assert (refused.status, "holds no code" in refused.err) == (2, True)
+
+
+def test_it_may_be_like_another_preset():
+    Path("mine.py").write_text(f'{NETWORK}\n    like = "p2vit"\n')
+    model = judder.train("recordings", model="mine.py:Small", epochs=1, progress=False)
+    assert model.card.frontend.transform.kind == "scalogram"
+
+
+def test_an_edit_keeps_finished_folds_from_being_reused():
+    entries = judder.Dataset("recordings").entries
+    experiment = Experiment(entries, ["mine.py:Small"], Options(), "asset", 2, None, 0, False)
+    before = experiment.prepare(Store()).key
+    assert experiment.prepare(Store()).key == before
+    Path("mine.py").write_text(NETWORK.replace("ReLU", "GELU"))
+    assert experiment.prepare(Store()).key != before
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("mine.py", "", "", "FILE.py:Class"),
+        ("other.py:Small", "", "", "no file"),
+        ("mine.py:Large", "", "", "no torch.nn.Module called 'Large'"),
+        ("mine.py:Small", "from torch", "from torhc", r"mine.py, line 1\). ModuleNotFoundError"),
+        ("mine.py:Small", ", image_size)", ")", "cannot be built.*image_size"),
+        ("mine.py:Small", "Linear(16", "Linear(15", r"fails on images.*mine.py, line 11"),
+        ("mine.py:Small", "[0], classes)", "[0], 7)", r"gives \(3, 7\)"),
+        ("mine.py:Small", "nn.ReLU()", "nn.AdaptiveAvgPool2d((32, 7))", "does not export"),
+        ("mine.py:Small", "    def f", "    like = 'forest'\n    def f", "like must be one of"),
+    ],
+)
+def test_a_mistake_in_it_is_named(cli, name, old, new, message):
+    Path("mine.py").write_text(NETWORK.replace(old, new))
+    run = cli("train", "recordings", "--model", name, "--out", "m.judder")
+    assert run.status == 2
+    assert re.search(message, run.err)

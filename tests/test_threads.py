@@ -1,0 +1,70 @@
+"""Work that is shared among threads gives what one thread would."""
+
+import threading
+import time
+from itertools import count, islice
+
+import numpy as np
+import pytest
+
+import judder
+from judder import threads
+from judder.physics import BearingRig
+from judder.threads import pieces, threaded
+from judder.transforms import scalogram, spectrogram
+from support import RATE, tone
+
+
+@pytest.fixture(autouse=True)
+def several(monkeypatch):
+    monkeypatch.setattr(threads, "_CORES", 4)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+
+
+def test_results_keep_their_order_even_when_calls_nest():
+    workers = set()
+
+    def square(number):
+        workers.add(threading.get_ident())
+        time.sleep(number % 3 / 1000)
+        return number**2
+
+    found = threaded(lambda most: list(threaded(square, range(most))), range(20))
+    assert list(found) == [[n**2 for n in range(most)] for most in range(20)]
+    assert len(workers) > 1
+
+
+def test_it_reads_only_a_little_ahead_and_passes_errors_on():
+    numbers = count()
+    assert list(islice(threaded(abs, numbers), 5)) == [0, 1, 2, 3, 4]
+    assert next(numbers) < 20
+    with pytest.raises(ZeroDivisionError):
+        list(threaded(lambda number: 1 / (number - 30), range(50)))
+
+
+def test_pieces_cover_a_length_evenly():
+    for length in range(40):
+        for most in range(1, 12):
+            parts = [range(length)[each] for each in pieces(length, most)]
+            assert [n for part in parts for n in part] == list(range(length))
+            assert all(most / 2 <= len(part) <= most for part in parts[1:])
+
+
+def test_answers_do_not_depend_on_the_number_of_threads(model, monkeypatch):
+    windows = np.random.default_rng(0).normal(size=(70, 2048))
+    long = np.r_[tone("healthy", 0, seconds=20), tone("inner", 1, seconds=30)]
+    bearing = BearingRig("outer", seed=0).record(duration_s=30)
+
+    def results():
+        return [
+            spectrogram(windows, n_fft=80, hop=31, sample_rate=1),
+            scalogram(windows, scales=range(1, 40), width=64),
+            model.predict(long, sample_rate=RATE).windows,
+            judder.diagnose(bearing, rpm=1800, bearing=6205).windows,
+        ]
+
+    shared = results()
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert threads.thread_count() == 1
+    for found, expected in zip(shared, results(), strict=True):
+        np.testing.assert_array_equal(found, expected)
