@@ -142,10 +142,10 @@ class Profile:
 
 def first_copies(fingerprints: Sequence[Floats]) -> list[int]:
     """For each fingerprint, the index of the first one of the same signal."""
-    from scipy.spatial import KDTree
-
     first = list(range(len(fingerprints)))
-    if fingerprints:
+    if len(first) > 1:
+        from scipy.spatial import KDTree
+
         tree = KDTree(fingerprints)
         for index, fingerprint in enumerate(fingerprints):
             if first[index] == index and fingerprint.any():

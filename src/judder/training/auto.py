@@ -96,7 +96,8 @@ def make_auto(corpus: Corpus, options: Options) -> Auto:
     recipe = network.recipe
     epochs = min(recipe.epochs, _TRIAL_EPOCHS)
     brief = replace(network, recipe=replace(recipe, epochs=epochs, final_epochs=epochs))
-    candidates = [Candidate(forest, forest, 0.03, "being the simpler"), Candidate(network, brief)]
+    simpler = Candidate(forest, replace(forest, validated=False), 0.03, "being the simpler")
+    candidates = [simpler, Candidate(network, brief)]
     # One recording that orders cannot take rules it out, so that choosing it loses no data.
     if reason := next(
         filter(None, (why_not(replace(corpus, items=[i])) for i in corpus.items)), ""

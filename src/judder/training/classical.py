@@ -16,6 +16,15 @@ _MOST_IMAGES, _MOST_VALUES = 3000, 1 << 27  # the SVM's cost grows with the squa
 _DRAW = 50
 _TREES = 100
 _SVM_C = 10.0
+_FOREST = """
+<ir_version: 9, opset_import: ["" : 20, "ai.onnx.ml" : 1]>
+forest (float[N, {shape}] images) => (float[N, {classes}] logits) {{
+    rows = Flatten (images)
+    one = Constant <value = float {{{one}}}> ()
+    padded = Add (votes, one)
+    logits = Log (padded)
+}}
+"""
 
 
 def _images(
@@ -58,7 +67,7 @@ def fit_forest(
     frontend: Frontend, classes: int, rng: np.random.Generator, sampler: Sampler
 ) -> Fitted:
     """An ONNX graph whose logits are the logarithms of the trees' votes."""
-    from onnx import compose, parser
+    from onnx import parser
     from skl2onnx import to_onnx
     from sklearn.ensemble import RandomForestClassifier
 
@@ -66,25 +75,18 @@ def fit_forest(
     seed = int(rng.integers(2**32))
     rows = images.reshape(len(images), -1)
     # A weightless row of each class keeps its column, should a rare one never have been drawn.
-    forest = RandomForestClassifier(_TREES, min_samples_leaf=2, random_state=seed).fit(
+    forest = RandomForestClassifier(_TREES, min_samples_leaf=2, random_state=seed)
+    forest.fit(
         np.concatenate([rows, rows[:1].repeat(classes, 0)]),
         np.append(targets, range(classes)),
         np.append(np.ones(len(rows)), np.zeros(classes)),
     )
-    trees = to_onnx(forest, rows[:1], options={"zipmap": False})
-    shape = ", ".join(map(str, images.shape[1:]))
-    before = parser.parse_graph(
-        f"before (float[N, {shape}] images) => (float[N, {rows.shape[1]}] rows)"
-        "{ rows = Flatten(images) }"
+    # Only the trees are taken. Any option, even to leave the rest out, makes this far slower.
+    converted = to_onnx(forest, rows[:1])
+    [trees] = [node for node in converted.graph.node if node.op_type == "TreeEnsembleClassifier"]
+    trees.input[:], trees.output[:] = ["rows"], ["winners", "votes"]
+    model = parser.parse_model(
+        _FOREST.format(shape=", ".join(map(str, images.shape[1:])), classes=classes, one=1 / _TREES)
     )
-    after = parser.parse_graph(
-        f"after (float[N, {classes}] votes) => (float[N, {classes}] logits) {{"
-        f"one = Constant <value = float {{{1 / _TREES}}}> () "
-        "padded = Add(votes, one) logits = Log(padded) }"
-    )
-    graph = compose.merge_graphs(before, trees.graph, [("rows", "X")])
-    graph = compose.merge_graphs(graph, after, [("probabilities", "votes")], outputs=["logits"])
-    trees.graph.CopyFrom(graph)
-    for each in trees.opset_import:
-        each.version = 20 if each.domain == "" else each.version
-    return None, trees.SerializeToString(), b""
+    model.graph.node.insert(1, trees)
+    return None, model.SerializeToString(), b""

@@ -1,29 +1,21 @@
 """From a plan and some recordings to a finished model."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
-from judder import __version__
 from judder.data.corpus import Part
 from judder.data.splits import Split, explain
 from judder.model import Model
-from judder.model.card import Network, Validation
+from judder.model.card import Validation
 from judder.model.graph import Graph
 from judder.model.windows import WindowCard
 from judder.progress import Update
-from judder.training.checkpoint import Checkpoint
 from judder.training.classical import fit_forest, fit_svm
 from judder.training.confidence import Calibrator, Classifier, familiar
-from judder.training.export import build, export, logits, restore, verify
-from judder.training.loop import State, Trainer
-from judder.training.own import build_own, is_own
+from judder.training.learner import State
 from judder.training.package import noise_like, package, provenance
 from judder.training.plan import Plan
 from judder.training.sampler import Sampler
@@ -55,11 +47,15 @@ def fit(
         if calibrator:
             state.calibration = calibrator.relative(Graph(fitted(train)[1]))
     else:
-        net = _network(plan, network, frontend, labels, seed)
+        # Only now, since importing PyTorch takes longer than a forest does.
+        from judder.training.checkpoint import Checkpoint
+        from judder.training.export import export, logits, verify
+        from judder.training.loop import Trainer
+        from judder.training.network import run_key, starting_network
+
+        net = starting_network(plan, network, frontend, labels, seed)
         classify = partial(logits, net)
-        saved = (
-            Checkpoint(checkpoint, _run_key(plan, frontend, parts, seed)) if checkpoint else None
-        )
+        saved = Checkpoint(checkpoint, run_key(plan, frontend, parts, seed)) if checkpoint else None
         calibrate = partial(calibrator.relative, classify) if calibrator else None
         trainer = Trainer(net, frontend, plan.recipe, seed, update, saved, calibrate)
         state = trainer.run(train, held_out, everything)
@@ -91,32 +87,6 @@ def _levels(frontend: Frontend, sampler: Sampler, rng: np.random.Generator) -> L
     low, centre, high = np.quantile(maps, [0.16, 0.5, 0.84], axis=(0, 2, 3)).astype(float).round(3)
     spread = np.clip((high - low) / 2, 3, 30)
     return Levels(centre_db=tuple(centre.tolist()), spread_db=tuple(spread.tolist()))
-
-
-def _network(
-    plan: Plan, network: Network, frontend: Frontend, labels: tuple[str, ...], seed: int
-) -> nn.Module:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        if plan.parent is None and is_own(plan.preset):
-            return build_own(plan.preset, frontend, len(labels))
-        if plan.parent is None:
-            options = network.options | ({"pretrained": True} if plan.pretrained else {})
-            return build(network.model_copy(update={"options": options}), frontend, len(labels))
-        net: Any = restore(plan.parent)
-        if plan.new_head or labels != plan.parent.labels:
-            net.head = nn.Linear(net.head.in_features, len(labels))
-        return net  # type: ignore[no-any-return]
-
-
-def _run_key(plan: Plan, frontend: Frontend, parts: Sequence[Part], seed: int) -> str:
-    data = [
-        (part.item.label, part.item.entry.asset, part.item.profile.fingerprint.tolist())
-        for part in parts
-    ]
-    parent = plan.parent.card if plan.parent else None
-    run = (__version__, plan.network, plan.pretrained, plan.recipe, frontend, parent, seed, data)
-    return hashlib.sha256(repr(run).encode()).hexdigest()
 
 
 def _level_ranges(

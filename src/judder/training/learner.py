@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from pydantic import BaseModel
+
 from judder.data.corpus import Part
 from judder.data.stages import Limits, Rule
 from judder.model import Model
+from judder.model.card import Epoch
 from judder.progress import Update
 
 
@@ -37,6 +40,15 @@ class Options:
             "--epochs": self.epochs,
             "--pretrained": self.pretrained or None,
         }
+
+
+class State(BaseModel):
+    """How far training has come."""
+
+    history: list[Epoch] = []
+    best: int = 0  # the epoch with the lowest validation loss, counted from 1
+    searched: int | None = None  # how many epochs ran before the final ones, once that is known
+    calibration: float | None = None  # what ``calibrate`` made of the best epoch
 
 
 class Learner(Protocol):

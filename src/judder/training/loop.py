@@ -9,7 +9,6 @@ from statistics import fmean
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import BaseModel
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
@@ -21,6 +20,7 @@ from judder.threads import threaded
 from judder.training.augment import augment
 from judder.training.checkpoint import Checkpoint
 from judder.training.device import best_device, has_bf16, repeatable, sharing_cores
+from judder.training.learner import State
 from judder.training.presets import Recipe
 from judder.training.sampler import Sampler
 from judder.transforms import Frontend
@@ -31,13 +31,6 @@ Batch = tuple[Tensor, Tensor]  # images and their classes
 
 _VALIDATION_WINDOWS = 256
 _MIN_GAIN = 0.002  # in validation loss, for an epoch to count as better
-
-
-class State(BaseModel):
-    history: list[Epoch] = []
-    best: int = 0  # the epoch with the lowest validation loss, counted from 1
-    searched: int | None = None  # how many epochs ran before the final ones, once that is known
-    calibration: float | None = None  # what ``calibrate`` made of the best epoch
 
 
 @dataclass

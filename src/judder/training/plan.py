@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from judder.data.corpus import Corpus, Item, Part
-from judder.data.splits import validation
+from judder.data.splits import Split, validation
 from judder.data.store import Stored
 from judder.errors import listing
 from judder.model import Model
@@ -38,6 +38,7 @@ class Plan:
     parent: Model | None = None
     pretrained: bool = False
     new_head: bool = False  # even if the parent has the same classes
+    validated: bool = True  # without it, there is no calibration and no stopping early
     signals: dict[Stored, Stored] = field(default_factory=dict)  # what `conditioned` has made
 
     @property
@@ -56,7 +57,9 @@ class Plan:
     ) -> Model:
         from judder.training.fit import fit
 
-        split = validation(parts, window_s=self.window_s, seed=seed)
+        split = Split(list(parts), [])
+        if self.validated:
+            split = validation(parts, window_s=self.window_s, seed=seed)
         return fit(self, split, seed=seed, update=update, checkpoint=checkpoint)
 
 
