@@ -75,12 +75,15 @@ def test_serevit_follows_its_equations_forwards_and_backwards(attention, norm):
     logits, choices = zip(
         *(literal_vit(net, image, attention, norm) for image in images), strict=True
     )
-    assert_close(net(images), torch.stack(logits))
-    found, expected = (
-        torch.autograd.grad(each.square().sum(), list(net.parameters()))
-        for each in (net(images), torch.stack(logits))
-    )
-    assert_close(found, expected)
+
+    def gradients(outputs):
+        return torch.autograd.grad(outputs.square().sum(), list(net.parameters()))
+
+    expected = gradients(torch.stack(logits))
+    for batch in (12, 2):  # with its weights folded, and not
+        found = torch.cat([net(each) for each in images.split(batch)])
+        assert_close(found, torch.stack(logits))
+        assert_close(gradients(found), expected)
     if attention == "selective":
         assert net.head_choices(images).argmax(2).tolist() == list(choices)
         assert len(set(map(tuple, choices))) > 1, "the choice must vary for this test to mean much"

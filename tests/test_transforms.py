@@ -53,6 +53,15 @@ def test_a_strong_resonance_leaks_as_in_pywavelets_unless_the_exact_wavelet_is_a
     assert relative_error(scalogram(signal, scales=scales, width=64, precision=None), exact) < 0.01
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_bursts_of_ringing_are_within_a_percent_of_pywavelets(seed):
+    rng, time, scales = np.random.default_rng(seed), np.arange(2500), np.arange(1, 257, 3)
+    decay = np.exp(-(time % rng.integers(60, 900)) / rng.uniform(5, 60))
+    signal = decay * np.sin(rng.uniform(0.5, 2.5) * time) + rng.normal(0, 0.01, len(time))
+    found = scalogram(signal, scales=scales, width=112)
+    assert relative_error(found, pywt_scalogram(signal, scales, 112)) < 0.01
+
+
 def test_scalogram_takes_any_batch_shape():
     windows = np.random.default_rng(0).normal(size=(40, 3, 256))
     found = scalogram(windows, scales=[9, 2, 30], width=16)

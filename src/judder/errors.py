@@ -59,7 +59,8 @@ def _how_to_add(extra: str) -> str:
     for each in distributions(name="judder"):
         origin = json.loads(each.read_text("direct_url.json") or "{}")
         if vcs := origin.get("vcs_info"):
-            origin["url"] = f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+            url = origin["url"].replace("file:///", "file://localhost/")  # older pips need a host
+            origin["url"] = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
         if vcs or "archive_info" in origin:
             return f'Run: pip install "judder[{extra}] @ {origin["url"]}"'
     return f'In Judder\'s folder, run: pip install ".[{extra}]"'

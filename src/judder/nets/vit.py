@@ -1,7 +1,7 @@
 """SeReViT (Sharma and Verma, 2026), with the plain ViT and ReViT as its attention variants."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, get_args
 
 import torch
@@ -34,9 +34,9 @@ def head_norms(logits: Tensor, norm: Norm) -> Tensor:
 class Block(nn.Module):
     """A pre-norm encoder block. Every head is as wide as the embedding, as Eq. 5 requires.
 
-    At that width it is quicker to multiply weights together than to project the tokens: each
-    head's query with its key, and its value with its part of the output projection. Keys have no
-    bias, since the softmax would hide it from every gradient.
+    Tokens meet each head's query and key weights one after the other, and later its value and
+    output weights. With many tokens, or in an export, it is quicker to ``fold`` each pair into one
+    matrix first. Keys have no bias, since the softmax would hide it from every gradient.
     """
 
     def __init__(self, width: int, heads: int, mlp: int, attention: Attention, norm: Norm) -> None:
@@ -54,40 +54,61 @@ class Block(nn.Module):
         self, x: Tensor, earlier: Trace | None, alpha: Tensor | None, class_token_only: bool
     ) -> tuple[Tensor, Trace]:
         """With ``class_token_only``, no other token is given an output."""
-        heads, tokens, width = self.heads, int(x.shape[1]), int(x.shape[2])
+        tokens, width = int(x.shape[1]), int(x.shape[2])
         rows = 1 if class_token_only else tokens
-        key, value = self.key_value.weight.to(x.dtype).view(2, heads, width, width).unbind()
-        key = key.transpose(1, 2) / math.sqrt(width)
-        probe = (key @ self.query.weight.view(heads, width, width)).flatten(0, 1)
-        probe_bias = (key @ self.query.bias.view(heads, width, 1)).flatten()
-        normed = self.norm1(x)
+        fold = torch.jit.is_tracing() or len(x) * tokens > 2 * width  # type: ignore[attr-defined,no-untyped-call]
+        key, value = self.key_value.weight.to(x.dtype).view(2, self.heads, width, width).unbind()
+        normed, probe = self.norm1(x), self._probe(key, fold)
 
         def logits_of(count: int) -> Tensor:  # Eq. 1, for the first tokens
-            probes = linear(normed[:, :count], probe, probe_bias).view(-1, count * heads, width)
-            return torch.bmm(probes, normed.transpose(1, 2)).view(-1, count, heads, tokens)
+            probes = probe(normed[:, :count]).reshape(-1, count * self.heads, width)
+            return torch.bmm(probes, normed.transpose(1, 2)).view(-1, count, self.heads, tokens)
 
         logits = logits_of(rows)
         if earlier is not None and alpha is not None:
             logits = alpha * logits + (1 - alpha) * earlier.logits[:, :rows]  # ReViT
-        shares = logits.softmax(-1).view(-1, rows * heads, tokens)  # Eq. 2
-        mixed = (shares @ normed).view(-1, rows, heads, width)  # Eq. 3, before the values' weights
-        project = self.project.weight.view(width, heads, width).transpose(0, 1) @ value
-        x = x[:, :rows] + linear(
-            mixed.view(-1, rows, heads * width),
-            project.transpose(0, 1).flatten(1),
-            self.project(self.value_bias.flatten()),
-        )
-        chosen = None
+        shares = logits.softmax(-1).view(-1, rows * self.heads, tokens)  # Eq. 2
+        mixed = (shares @ normed).view(-1, rows, self.heads, width)
+        chosen = added = None
         if self.attention == "selective":
             with torch.no_grad():  # Eq. 4, for each sample
-                chosen = head_norms(logits_of(tokens) if rows == 1 else logits, self.norm).argmax(1)
-            which = torch.eye(heads, dtype=x.dtype, device=x.device)[chosen]
-            weights = (which @ value.flatten(1)).view(-1, width, width).transpose(1, 2)
-            best = mixed[torch.arange(x.shape[0], device=x.device), :, chosen]
-            x = x + best @ weights + (which @ self.value_bias)[:, None]  # Eq. 5
+                whole = logits_of(tokens) if class_token_only else logits
+                chosen = added = head_norms(whole, self.norm).argmax(1)
         elif self.attention == "fixed":
-            x = x + linear(mixed[:, :, 0], value[0], self.value_bias[0])
+            added = torch.zeros_like(x[:, 0, 0], dtype=torch.long)
+        x = x[:, :rows] + self._output(mixed, value, added, fold)
         return x + self.mlp(self.norm2(x)), Trace(logits, chosen)
+
+    def _probe(self, key: Tensor, fold: bool) -> Callable[[Tensor], Tensor]:
+        """From a token to what, for each head, multiplies another token to give their logit."""
+        heads, width, _ = map(int, key.shape)
+        if fold:
+            scaled = key.transpose(1, 2) / math.sqrt(width)
+            weight = (scaled @ self.query.weight.view(heads, width, width)).flatten(0, 1)
+            bias = (scaled @ self.query.bias.view(heads, width, 1)).flatten()
+            return lambda x: linear(x, weight, bias)
+        return lambda x: torch.einsum(
+            "bthq,hqi->bthi", self.query(x).unflatten(2, (heads, width)) / math.sqrt(width), key
+        )
+
+    def _output(self, mixed: Tensor, value: Tensor, added: Tensor | None, fold: bool) -> Tensor:
+        """Eqs. 3 and 5, from each head's mix of tokens and each sample's head to add, if any."""
+        rows, heads, width = map(int, mixed.shape[1:])
+        samples = torch.arange(mixed.shape[0], device=mixed.device)
+        if not fold:
+            values = torch.einsum("bthi,hvi->bthv", mixed, value) + self.value_bias.to(value.dtype)
+            output: Tensor = self.project(values.flatten(2))
+            return output if added is None else output + values[samples, :, added]
+        weight = self.project.weight.view(width, heads, width).transpose(0, 1) @ value
+        bias = self.project(self.value_bias.flatten())
+        output = linear(
+            mixed.view(-1, rows, heads * width), weight.transpose(0, 1).flatten(1), bias
+        )
+        if added is None:
+            return output
+        which = torch.eye(heads, dtype=value.dtype, device=value.device)[added]
+        own = (which @ value.flatten(1)).view(-1, width, width).transpose(1, 2)
+        return output + mixed[samples, :, added] @ own + (which @ self.value_bias)[:, None]
 
 
 class SeReViT(nn.Module):
