@@ -27,7 +27,7 @@ def test_it_is_the_default_and_says_what_it_chose_and_why(cli, data, tmp_path):
     run = cli("train", data, "--out", tmp_path / "m.judder")
     assert (run.status, "m.judder: forest" in run.out) == (0, True)
     assert "auto chose forest" in run.err
-    assert "on held-out assets: forest 100%, serevit could not pass 100%" in run.err
+    assert "on held-out assets: forest 100%, serevit not tried" in run.err
     assert "did not try orders" in judder.load(tmp_path / "m.judder").card.notes[-1]
     again = cli("train", data, "--from", tmp_path / "m.judder", "--out", tmp_path / "n.judder")
     assert (again.status, "no weights to tune" in again.err) == (0, True)

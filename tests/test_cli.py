@@ -12,6 +12,7 @@ import pytest
 import judder
 import writers
 from judder.errors import require
+from judder.physics import BearingRig
 from support import RATE, tone, write_tones
 
 
@@ -211,3 +212,10 @@ def test_a_missing_extra_is_added_from_where_judder_came(origin, source, tmp_pat
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     with pytest.raises(ImportError, match=re.escape(f'pip install "judder[serve] @ {source}"')):
         require("serve", "Serving")
+
+
+def test_predict_takes_the_diagnoser_with_orders_and_notes_a_misspelt_input(cli, tmp_path):
+    np.savez(tmp_path / "a.npz", x=BearingRig("outer", seed=0).record().samples[0], fs=12_000)
+    told = ["--rpm", 1800, "--bearing", "BPFO=3,585; bpfi=5.415", "--set", "lode=1"]
+    run = cli("predict", "bearing", tmp_path / "a.npz", *told, "--json")
+    assert (run.json[0]["label"], "no input called lode" in run.err) == ("outer", True)

@@ -7,7 +7,9 @@ import openpyxl
 import pytest
 
 from judder import Dataset, JudderError
+from judder.data.dataset import with_columns
 from judder.data.manifest import write_manifest
+from judder.data.series import lives
 from judder.data.stages import find_stages
 
 HEADER = ["file", "label", "asset", "sample_rate", "channel", "rpm", "load"]
@@ -138,6 +140,39 @@ def test_drafting_a_manifest(cli, tmp_path):
     assert (tmp_path / "manifest.csv").read_bytes() == before
 
 
+def test_updating_a_manifest_keeps_what_was_typed(cli, tmp_path):
+    for name in ("old", "new"):
+        np.save(tmp_path / name, np.ones(9))
+    typed = saved(tmp_path / "manifest.csv", [["File", "Asset", "Oil"], ["old.npy", "P 1", "VG32"]])
+    before = typed.read_bytes()
+    for _ in range(2):
+        assert cli("manifest", tmp_path, "--update").status == 0
+        found = [(e.recording.name, e.asset, e.cells["oil"]) for e in Dataset(tmp_path)]
+        assert found == [("old.npy", "P 1", "VG32"), ("new.npy", "", "")]
+    assert (tmp_path / "manifest.1.bak").read_bytes() == before
+
+
+def test_a_likely_header_stands_in_for_a_missing_column_only(tmp_path, caplog):
+    rows = [["File", "Asset ID", "Speed (RPM)", "Cut", "Order"], ["a.csv", "P1", "1480", "3", "9"]]
+    [entry] = Dataset(saved(tmp_path / "m.csv", rows))
+    assert (entry.asset, entry.number("rpm"), entry.cells["order"]) == ("P1", 1480, "9")
+    assert "asset_id stands in" in caplog.text
+    assert entry.cells["speed"] == "1480"
+
+
+def test_overruled_speeds_and_manifests_are_noted(tmp_path, caplog):
+    saved(tmp_path / "manifest.csv", [HEADER, *ROWS])
+    (tmp_path / "manifest.xlsx").touch()
+    with_columns(Dataset(tmp_path), {"rpm": 1800})
+    assert "not manifest.xlsx" in caplog.text
+    assert "1800 rpm, though the manifest says 900." in caplog.text
+
+
+def test_loose_files_of_an_asset_go_by_their_numbers():
+    files = with_columns(Dataset(["cut 1.csv", "cut 10.csv", "cut 2.csv"]), {"asset": "T1"})
+    assert lives(files) == [[0, 2, 1]]
+
+
 def wear_table(path, rows):
     header = ["file", *(f"Flute {n + 1}" for n in range(len(rows[0])))]
     return Dataset(saved(Path(path, "m.csv"), [header, *(["a", *row] for row in rows)]))
@@ -149,6 +184,8 @@ def test_the_flute_rule_decides_the_stage(tmp_path):
         assert [e.label for e in find_stages(dataset, [80, 150], rule).label(dataset)] == labels
     with pytest.raises(JudderError, match="rising"):
         find_stages(dataset, [150, 80])
+    with pytest.raises(JudderError, match="millimetres"):
+        find_stages(dataset, "0.08,0.15")
 
 
 def test_em_gives_ordered_stages_where_a_wide_cluster_surrounds_a_narrow_one(tmp_path):

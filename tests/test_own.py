@@ -46,31 +46,48 @@ def test_it_may_be_like_another_preset():
     assert model.card.frontend.transform.kind == "scalogram"
 
 
-def test_an_edit_keeps_finished_folds_from_being_reused():
-    entries = judder.Dataset("recordings").entries
-    experiment = Experiment(entries, ["mine.py:Small"], Options(), "asset", 2, None, 0, False)
-    before = experiment.prepare(Store()).key
-    assert experiment.prepare(Store()).key == before
-    Path("mine.py").write_text(NETWORK.replace("ReLU", "GELU"))
-    assert experiment.prepare(Store()).key != before
+def test_finished_folds_are_never_reused_as_its_code_may_change():
+    def key(name):
+        entries = judder.Dataset("recordings").entries
+        return (
+            Experiment(entries, [name], Options(), "asset", 2, None, 0, False).prepare(Store()).key
+        )
+
+    assert key("mine.py:Small") != key("mine.py:Small")
+    assert key("serevit") == key("serevit")
+
+
+def test_torchs_own_attention_and_shared_weights_export():
+    layers = """
+        layer = nn.TransformerEncoderLayer(32, 2, 16, batch_first=True)
+        self.mix = nn.Sequential(layer, layer)
+
+    def forward(self, images):
+        return self.head(self.mix(self.body(images).mean(3)).flatten(1))
+    """
+    Path("mine.py").write_text(NETWORK.partition("\n\n    def forward")[0] + layers)
+    judder.train("recordings", "m.judder", model="mine.py:Small", epochs=1, progress=False)
+    assert judder.load("m.judder").predict("recordings/0.npz").label == "healthy"
 
 
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
         ("mine.py", "", "", "FILE.py:Class"),
-        ("other.py:Small", "", "", "no file"),
+        ("other.py:Small", "", "", "does not exist"),
         ("mine.py:Large", "", "", "no torch.nn.Module called 'Large'"),
         ("mine.py:Small", "from torch", "from torhc", r"mine.py, line 1\). ModuleNotFoundError"),
         ("mine.py:Small", ", image_size)", ")", "cannot be built.*image_size"),
         ("mine.py:Small", "Linear(16", "Linear(15", r"fails on images.*mine.py, line 11"),
         ("mine.py:Small", "[0], classes)", "[0], 7)", r"gives \(3, 7\)"),
         ("mine.py:Small", "nn.ReLU()", "nn.AdaptiveAvgPool2d((32, 7))", "does not export"),
+        ("mine.py:Small", "flatten(1))", "flatten(1)), 0", "gives a tuple"),
+        ("mine.py:Small", "flatten(1)", "reshape(len(images), -1)", "one size of batch"),
         ("mine.py:Small", "    def f", "    like = 'forest'\n    def f", "like must be one of"),
     ],
 )
 def test_a_mistake_in_it_is_named(cli, name, old, new, message):
     Path("mine.py").write_text(NETWORK.replace(old, new))
-    run = cli("train", "recordings", "--model", name, "--out", "m.judder")
-    assert run.status == 2
+    run = cli("evaluate", "recordings", "--model", "forest", "--model", name)
+    assert (run.status, "runs done" in run.err) == (2, False)
     assert re.search(message, run.err)

@@ -337,3 +337,12 @@ def test_the_docs_examples_run(page, capsys):
     text = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8")
     exec(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[0], {})
     assert re.search("cut.s. left|anomalous health", capsys.readouterr().out)
+
+
+def test_a_spreadsheets_habits_are_refused_by_name(tmp_path):
+    rows = [f"{n}.csv,{f'T{n}' * (n % 4 == 0)},{10 * n}" for n in range(8)]
+    (tmp_path / "manifest.csv").write_text("\n".join(["file,tool,wear_um", *rows]))
+    with pytest.raises(judder.JudderError, match="Fill the asset column down"):
+        judder.train(tmp_path, target="wear_um")
+    with pytest.raises(judder.JudderError, match="millimetres"):
+        judder.train(tmp_path, target="wear_um", wear_limit_um=0.3)

@@ -4,6 +4,7 @@ Names load on first use, so ``import judder`` is instant and needs no PyTorch.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
@@ -53,6 +54,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"judder.{_HOMES[name]}"), name)
-    if name in {"data", "monitor", "nets", "papers", "physics", "report", "transforms"}:
+    if not name.startswith("_") and find_spec(f"judder.{name}"):
         return import_module(f"judder.{name}")
     raise AttributeError(f"module 'judder' has no attribute {name!r}")

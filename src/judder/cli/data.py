@@ -67,6 +67,7 @@ def manifest(
     out: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Where to write; by default, in the folder.")
     ] = None,
+    update: Annotated[bool, Option("--update", help="Add new files to a manifest.")] = False,
     force: Annotated[bool, Option("--force", help="Replace a manifest that is there.")] = False,
     sample_rate: options.SampleRate = None,
     channel: options.Channel = None,
@@ -74,14 +75,19 @@ def manifest(
 ) -> None:
     """Draft a manifest to edit, and say what it lacks."""
     from judder.data.draft import draft_manifest
-    from judder.data.manifest import write_manifest
+    from judder.data.manifest import read_manifest, replace_manifest
 
     path = out or folder / "manifest.csv"
-    if path.exists() and not force:
-        raise UsageError(f"{path} exists. Pass --force to replace it, or --out to write another.")
-    draft = draft_manifest(folder, pattern=pattern, sample_rate=sample_rate, channel=channel)
-    write_manifest(path, draft.rows)
-    _listed(path, len(draft.rows), draft.notes, draft.failures, json)
+    if path.exists() and not (update or force):
+        raise UsageError(
+            f"{path} exists. Pass --update to add new files, or --force to start anew."
+        )
+    listed = read_manifest(path) if update and path.exists() else []
+    draft = draft_manifest(
+        folder, pattern=pattern, sample_rate=sample_rate, channel=channel, listed=listed
+    )
+    notes = draft.notes + replace_manifest(path, draft.rows)
+    _listed(path, len(draft.rows), notes, draft.failures, json)
 
 
 def fetch(

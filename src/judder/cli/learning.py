@@ -101,7 +101,7 @@ def train(
         inputs=inputs,
         wear_limit_um=wear_limit,
         false_alarm=false_alarm,
-        stages=options.wear_limits(stages),
+        stages=stages,
         wear_rule=wear_rule,  # type: ignore[arg-type]
         epochs=epochs,
         window=window,
@@ -170,7 +170,7 @@ def evaluate(
         inputs=inputs,
         wear_limit_um=wear_limit,
         false_alarm=false_alarm,
-        stages=options.wear_limits(stages),
+        stages=stages,
         wear_rule=wear_rule,  # type: ignore[arg-type]
         epochs=epochs,
         window=window,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,10 +10,14 @@ from judder.errors import DataError, UsageError
 
 if TYPE_CHECKING:
     from judder.data import Dataset, Entry
+    from judder.model import Model
 
 Data = Annotated[
     list[Path],
     Argument(metavar="DATA...", help="Recordings, manifests or folders.", readable=False),
+]
+ModelFile = Annotated[
+    str, Argument(metavar="MODEL.judder", help="From judder train; or bearing, the built-in one.")
 ]
 SampleRate = Annotated[
     float | None, Option(metavar="HZ", help="The sample rate. It wins over a file's own.")
@@ -26,8 +30,8 @@ Bearing = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="A designation such as 6205, or balls x ball diameter / pitch diameter, with any "
-        "contact angle after an @: 9x7.94/39.04",
+        help="A designation such as 6205; balls x ball diameter / pitch diameter, with any contact "
+        "angle after an @: 9x7.94/39.04; or its orders: bpfo=3.585,bpfi=5.415",
     ),
 ]
 Where = Annotated[
@@ -65,7 +69,9 @@ FalseAlarm = Annotated[
     float | None,
     Option(metavar="SHARE", help="Of healthy recordings, that novelty may flag; by default, 0.01."),
 ]
-Epochs = Annotated[int | None, Option(metavar="N", help="The most epochs before training stops.")]
+Epochs = Annotated[
+    int | None, Option(metavar="N", help="The most epochs of the search, and of the final pass.")
+]
 Pretrained = Annotated[
     bool, Option("--pretrained", help="Start baseline networks from their ImageNet weights.")
 ]
@@ -123,13 +129,11 @@ def entries(
     return found
 
 
-def wear_limits(stages: str | None) -> Any:
-    if stages is None or stages.lower() == "em":
-        return stages and "em"
-    try:
-        return [float(limit) for limit in stages.split(",")]
-    except ValueError:
-        raise UsageError(f"--stages takes em, or limits such as 200,450; not {stages!r}.") from None
+def model(name: str) -> "Model":
+    from judder.model import load
+    from judder.model.builtin import bearing_model
+
+    return bearing_model() if name == "bearing" and not Path(name).is_file() else load(name)
 
 
 def check_report(path: Path | None) -> None:

@@ -1,10 +1,9 @@
 """The command that answers for new recordings."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from judder.cli import options
 from judder.cli.output import complain, finish, note, show_json, show_table
@@ -12,9 +11,7 @@ from judder.errors import DataError, UsageError
 
 
 def predict(
-    model: Annotated[
-        Path, Argument(metavar="MODEL.judder", help="From judder train.", readable=False)
-    ],
+    model: options.ModelFile,
     data: options.Data,
     windows: Annotated[bool, Option("--windows", help="Answer for each window too.")] = False,
     report: options.Report = None,
@@ -31,11 +28,8 @@ def predict(
     json: options.Json = False,
 ) -> None:
     """Give one answer for each recording."""
-    from judder.data.dataset import with_columns
-    from judder.model import load
-
     options.check_report(report)
-    loaded = load(model)
+    loaded = options.model(model)
     entries = options.entries(data, sample_rate, channel, where)
     given: dict[str, object] = {"rpm": rpm, "bearing": bearing}
     for setting in columns or ():
@@ -49,7 +43,7 @@ def predict(
         if loaded.card.task != "wear":
             raise UsageError(f"--wear-limit is for wear models, and {model} is not one.")
         given[LIMIT_COLUMN] = checked_limit(wear_limit)
-    entries = with_columns(entries, given)
+    entries = loaded.with_columns(entries, given)
     found = loaded.predict_all(entries)
     if report:  # first, so that a closed pipe cannot lose it
         from judder.report import write_trend

@@ -2,16 +2,13 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from judder.cli import options
 from judder.cli.output import complain, finish, note, show_json, show_table
 from judder.errors import UsageError, require
-
-if TYPE_CHECKING:
-    from judder.model import Model
 
 PORT = 8765
 
@@ -30,10 +27,7 @@ def _seconds(text: str) -> object:
 
 
 def serve(
-    model: Annotated[
-        str,
-        Argument(metavar="MODEL.judder", help="From judder train; or bearing, the built-in one."),
-    ],
+    model: options.ModelFile,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes a free one.")] = PORT,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Any but loopback needs a token.")
@@ -97,7 +91,6 @@ def serve(
     require("serve", "Serving")
     import socket
 
-    from judder.model import load
     from judder.monitor import Policy
     from judder.service import server
     from judder.service.engine import Engine
@@ -109,7 +102,7 @@ def serve(
     if not mqtt and (mqtt_ca or mqtt_cert or mqtt_streams or mqtt_name):
         raise UsageError("The --mqtt-... options need a broker: pass --mqtt URL.")
     address = server.Address(host, port, token, cert)
-    loaded = _built_in() if model == "bearing" else load(model)
+    loaded = options.model(model)
     policy = Policy(alarm_on, raise_after, clear_after, stale_after).for_labels(loaded.labels)
     settings = server.read_machines(machines) if machines else {}
     path = history or Path(f"{Path(model).stem}-history.sqlite")
@@ -142,21 +135,16 @@ def serve_demo(port: int = PORT) -> None:
     require("serve", "The live demo")
     from tempfile import TemporaryDirectory
 
+    from judder.model.builtin import bearing_model
     from judder.service import server
     from judder.service.engine import Engine
     from judder.service.history import History
     from judder.service.simulation import NOTICE, Simulation
 
     with TemporaryDirectory() as folder, closing(History(Path(folder, "demo.sqlite"))) as history:
-        engine = Engine(_built_in(), history)
+        engine = Engine(bearing_model(), history)
         note(NOTICE)
         server.run(engine, server.Address(port=port), [Simulation(engine)], banner=NOTICE)
-
-
-def _built_in() -> "Model":
-    from judder.model.builtin import bearing_model
-
-    return bearing_model()
 
 
 def replay(

@@ -142,6 +142,11 @@ def with_columns(entries: Iterable[Entry], columns: Mapping[str, object]) -> lis
         given = checked_cells("The given values", {k: v for k, v in texts.items() if v}, {})
     except DataError as error:
         raise UsageError(str(error)) from None
+    entries = list(entries)
+    if rpm := float(given.get("rpm") or 0):
+        stated = {entry.number("rpm") or rpm for entry in entries}
+        if others := [f"{each:g}" for each in sorted(stated) if abs(each / rpm - 1) > 0.06]:
+            log.warning(f"Used the given {rpm:g} rpm, though the manifest says {listing(others)}.")
     of_bearing = dict.fromkeys(["bearing", *Orders._fields], "")
     if given.keys() & of_bearing:  # either way of naming a bearing replaces the other
         given = of_bearing | given
@@ -178,6 +183,8 @@ def _entries(data: Data) -> Iterator[Entry]:
         path = Path(data)
         if path.is_dir():
             manifests = [each for each in sorted(path.iterdir()) if each.name.lower() in MANIFESTS]
+            if manifests[1:]:
+                log.warning(f"Used {manifests[0]}, not {manifests[1].name}. Name that to use it.")
             if manifests:
                 yield from read_manifest(manifests[0])
             else:

@@ -1,9 +1,11 @@
 """`judder manifest`: a first manifest for a folder, and what it still lacks."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from judder.data.entry import Entry
 from judder.data.folder import label_of, recordings_in
 from judder.data.manifest import column_name, is_manifest
 from judder.errors import DataError, UsageError, listing
@@ -25,24 +27,32 @@ def draft_manifest(
     pattern: str | None = None,
     sample_rate: float | None = None,
     channel: list[str] | None = None,
+    listed: Sequence[Entry] = (),
 ) -> Draft:
     """A row for each readable recording. Labels are subfolders' names, unless the pattern has them.
 
     Args:
         pattern: Matched against the end of each path, as in ``{asset}/{label}_{rpm}.mat``.
             ``*`` matches anything, and the suffix may be left off.
+        listed: The rows of an earlier manifest, which come first and stay as they are.
     """
     if not folder.is_dir():
         raise DataError(f"{folder} is not a folder.")
     matcher, columns = _compile(pattern) if pattern else (None, [])
-    rows, failures = [], []
+    kept: list[dict[str, object]] = [{**each.cells, "file": each.recording} for each in listed]
+    rows, failures, known = [], [], {Path(each.name).resolve() for each in listed}
     wanting: dict[str, list[str]] = {need: [] for need in _NEEDS}
     for path in recordings_in(folder):
-        if is_manifest(path):
+        if path.resolve() in known or is_manifest(path):
             continue
         name = path.relative_to(folder).as_posix()
         row: dict[str, object] = {"file": path, "label": label_of(path, folder), "asset": ""}
-        row |= {"sample_rate": sample_rate, "channel": ";".join(channel or ())}
+        row |= {
+            "sample_rate": sample_rate,
+            "channel": ";".join(channel or ()),
+            "rpm": "",
+            "bearing": "",
+        }
         if matcher:
             match = matcher.search(name.removesuffix(path.suffix)) or matcher.search(name)
             row |= dict(zip(columns, match.groups(), strict=True)) if match else {}
@@ -65,16 +75,16 @@ def draft_manifest(
         for need in filter(lacks.__getitem__, lacks):
             wanting[need].append(name)
         rows.append(row)
-    if not rows:
+    if not (rows or kept):
         raise DataError(failures[0]["error"] if failures else f"{folder} holds no recordings.")
-    if len(wanting["pattern"]) >= len(rows) + len(failures):
+    if len(wanting["pattern"]) >= max(len(rows) + len(failures), 1):
         raise UsageError(f"The pattern {pattern} fits no file, such as {wanting['pattern'][0]}.")
     notes = [
         _NEEDS[need].format(f"{len(names)} of {len(rows)} files ({listing(names, 3)})")
         for need, names in wanting.items()
         if names
     ]
-    return Draft(rows, notes, failures)
+    return Draft(kept + rows, notes, failures)
 
 
 _NEEDS = {

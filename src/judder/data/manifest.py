@@ -2,9 +2,10 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from judder import units
@@ -15,6 +16,12 @@ from judder.io import FORMATS, explaining
 from judder.io.limits import MAX_LINE
 from judder.io.strings import encoding_of, is_number, may_be_thousands, name_and_unit, to_number
 
+log = logging.getLogger(__name__)
+
+COLUMNS = (  # that have a meaning of their own
+    *("file", "label", "asset", "sample_rate", "channel", "order", "wear_um"),
+    *("rpm", "bearing", "bpfo", "bpfi", "bsf", "ftf", "unit", "machine_class"),
+)
 MAX_BYTES = 256 << 20
 FLUTE = re.compile(r"flute_?\d+")
 
@@ -26,6 +33,13 @@ _ALIASES = {
     "channels": "channel",
     "labels": "label",
     "wear_μm": "wear_um",
+    "wear_limit": "wear_limit_um",
+}
+# Headers that stand in for a column which a manifest lacks, and keep their own name too.
+_STAND_INS = {
+    "asset": re.compile(r"(asset|bearing|tool|cutter)_(id|no\.?|number|#)|asset_name|tool|cutter"),
+    "rpm": re.compile(r"(shaft_)?speed_rpm|(shaft|nominal)_rpm"),
+    "order": re.compile(r"cut(_(no\.?|number|#))?"),
 }
 # Columns of numbers, and the units that each may be given in.
 _NUMBERS: dict[str, dict[str, float]] = {
@@ -83,6 +97,7 @@ def read_manifest(path: Path) -> list[Entry]:
     header_units = {
         c: name_and_unit(cell)[1] or "" for c, cell in zip(columns, header, strict=True)
     }
+    stand_ins = _stand_ins(path, header_units)
     entries: list[Entry] = []
     for line, row in rows:
         where = f"{path}, line {line}"
@@ -107,11 +122,23 @@ def read_manifest(path: Path) -> list[Entry]:
             raise DataError(
                 f"{where}: a quote opened above swallows other rows. Close or delete it."
             )
+        cells |= {wanted: cells[column] for wanted, column in stand_ins.items()}
         cells = checked_cells(where, cells, header_units)
         entries.append(Entry(path.parent / cells["file"].replace("\\", "/"), cells))
     if not entries:
         raise DataError(f"{path} lists no recordings.")
     return entries
+
+
+def _stand_ins(path: Path, header_units: Mapping[str, str]) -> dict[str, str]:
+    spelled = {f"{c}_rpm" if unit.lower() == "rpm" else c: c for c, unit in header_units.items()}
+    found = {}
+    for wanted, pattern in _STAND_INS.items():
+        fitting = [column for name, column in spelled.items() if pattern.fullmatch(name)]
+        if wanted not in header_units and len(fitting) == 1:
+            found[wanted] = fitting[0]
+            log.warning(f"{path} has no {wanted} column, so {fitting[0]} stands in for it.")
+    return found
 
 
 def _swallows_rows(cell: str, columns: int) -> bool:
@@ -132,6 +159,17 @@ def checked_cells(
             # pandas writes whole numbers as 1.0 in a column that has gaps.
             checked[column] = re.sub(r"(?i)^(#n/a|nan)$|(?<=^\d)\.0$|(?<=^\d\d)\.0$", "", text)
     return checked
+
+
+def replace_manifest(path: Path, rows: Iterable[Mapping[str, object]]) -> list[str]:
+    """As `write_manifest`, keeping a different one that was there. Returns a note if it did."""
+    before = path.read_bytes() if path.exists() else None
+    write_manifest(path, rows)
+    if not before or before == path.read_bytes():
+        return []
+    backup = next(each for n in count(1) if not (each := path.with_suffix(f".{n}.bak")).exists())
+    backup.write_bytes(before)
+    return [f"The manifest that was there is kept as {backup}."]
 
 
 def write_manifest(path: Path, rows: Iterable[Mapping[str, object]]) -> None:

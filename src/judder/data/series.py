@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from judder.data.entry import Entry
@@ -38,6 +39,10 @@ def lives(entries: Sequence[Entry]) -> list[list[int]]:
         placed = [row for row in rows if entries[row].cells.get("order")] or rows
         texts = [entries[row].cells.get("order", "") for row in placed]
         ranks = _ranks(texts) if asset else []
+        if asset and not any(texts) and not any("file" in entries[row].cells for row in rows):
+            # Files that were named one by one come in a shell's order, with 10 before 2.
+            files = [str(entries[row].recording) for row in rows]
+            ranks = (isinstance(entries[rows[0]].recording, Path) and _ranks(files)) or ranks
         if asset and not ranks:
             log.warning(
                 f"The order of {asset} is unclear ({listing(texts, 3)}), so each of its recordings "

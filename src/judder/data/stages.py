@@ -16,7 +16,10 @@ from judder.errors import DataError, UsageError, listing, require
 from judder.transforms.frontend import Settings
 
 Rule = Literal["mean", "worst"]
-Limits = Literal["em"] | Sequence[float]
+Limits = str | Sequence[float]  # as text: "em", or "200,450"
+
+LEAST_WEAR_UM = 3
+TOO_LITTLE = "too little to measure in µm. Multiply figures in millimetres by 1000."
 
 _NAMES = {1: ("normal", "severe"), 2: ("initial", "normal", "severe")}
 
@@ -77,14 +80,19 @@ def find_stages(dataset: Dataset, limits: Limits, rule: Rule = "mean") -> Stages
     if not wear:
         raise DataError("Stages need measured wear: a wear_um column, or flute_1, flute_2, ...")
     if isinstance(limits, str):
-        if limits != "em":
-            raise UsageError(
-                f"stages must be 'em' or limits in µm such as 200,450, not {limits!r}."
-            )
-        limits = _em_limits(wear)
+        limits = _em_limits(wear) if limits.lower() == "em" else _listed(limits)
     if not len(limits) or not all(low < high for low, high in pairwise([0, *limits, np.inf])):
         raise UsageError(f"Wear limits must be positive and rising, not {listing(limits)}.")
+    if max(limits) < LEAST_WEAR_UM <= max(wear):
+        raise UsageError(f"The stages' limits, {listing(limits)}, are {TOO_LITTLE}")
     return Stages(limits_um=tuple(limits), rule=rule)
+
+
+def _listed(text: str) -> list[float]:
+    try:
+        return [float(limit) for limit in text.split(",")]
+    except ValueError:
+        raise UsageError(f"--stages takes em, or limits such as 200,450; not {text!r}.") from None
 
 
 def labelled_stages(dataset: Dataset, rule: Rule) -> Stages | None:

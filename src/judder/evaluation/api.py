@@ -30,7 +30,7 @@ _FOLDS = 5
 def evaluate(
     data: Data,
     *,
-    model: str | Sequence[str] | None = None,
+    model: str | list[str] | None = None,
     from_model: Model | PathLike | None = None,
     target: str | None = None,
     inputs: str | Sequence[str] | None = None,
@@ -68,8 +68,8 @@ def evaluate(
         An `Evaluation` of a classifier, a `WearEvaluation` or a `NoveltyEvaluation`; for a list
         of models, a list of them.
     """
-    several = not isinstance(model, str | None)
-    models = [model] if isinstance(model, str) else list(model or ())
+    several = isinstance(model, list | tuple)
+    models: Any = model if several else [model] * (model is not None)
     if from_model and (models or group_by or epochs or window or pretrained or scheduler):
         raise UsageError(
             "--from scores a trained model as it is, so --model, --group-by, --epochs, --window, "

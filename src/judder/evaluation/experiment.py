@@ -20,6 +20,7 @@ from judder.progress import Update, bar
 from judder.training.api import labelled_corpus
 from judder.training.choices import make_learners
 from judder.training.learner import Learner, Options
+from judder.training.own import is_own
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ class Experiment:
                 raise DataError(
                     f"Fold {number} leaves one class to train on. Use another --group-by."
                 )
-        networks = [getattr(learner, "network", None) for learner in learners]
-        key = job_key(corpus.digest(), networks, replace(self, entries=[], token=""))
+        token = self.token if any(map(is_own, self.names)) else ""  # which stops it resuming
+        key = job_key(corpus.digest(), replace(self, entries=[], token=token))
         return Prepared(corpus, learners, splits, key)
 
     def run(self, scheduler: str | None, *, progress: bool) -> list[Evaluation]:

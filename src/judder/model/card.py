@@ -71,6 +71,11 @@ class Card(Settings):
     def channels(self) -> tuple[str, ...]:
         """The names of its inputs."""
 
+    @property
+    def columns(self) -> list[str]:
+        """Those of a manifest that it reads, besides the ones that every manifest may have."""
+        return []
+
     @abstractmethod
     def span_s(self, cells: Cells) -> float:
         """How much signal one live answer takes."""

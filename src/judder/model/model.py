@@ -1,8 +1,9 @@
 """One class runs every model: a front end, an ONNX graph and a card."""
 
 import io
+import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from judder.data import Data, Dataset, Entry
 from judder.data.dataset import with_columns
+from judder.data.manifest import COLUMNS, column_name
 from judder.data.series import lives
-from judder.errors import DataError, ModelError, UsageError
+from judder.errors import DataError, ModelError, UsageError, listing
 from judder.files import PathLike
 from judder.model import archive
 from judder.model.card import Card, Cells, Past
@@ -19,6 +21,8 @@ from judder.model.graph import Graph, agree
 from judder.model.prediction import Prediction
 from judder.model.windows import WindowCard
 from judder.recording import Recording, Samples, Signal
+
+log = logging.getLogger(__name__)
 
 
 class Model:
@@ -73,8 +77,15 @@ class Model:
             raise UsageError(
                 f"predict takes one recording, not {len(entries)}. Use predict_all for a data set."
             )
-        [entry] = with_columns(entries, columns)
+        [entry] = self.with_columns(entries, columns)
         return self.predict_signal(entry.open(self.card.channels), entry.cells, past)
+
+    def with_columns(self, entries: Sequence[Entry], columns: Mapping[str, object]) -> list[Entry]:
+        """Entries with these values in place of their own. A misspelt name gets a note."""
+        if unused := set(map(column_name, columns)).difference(COLUMNS, self.card.columns):
+            takes = f" Its own are: {listing(self.card.columns)}." if self.card.columns else ""
+            log.warning(f"The model has no input called {listing(sorted(unused))}.{takes}")
+        return with_columns(entries, columns)
 
     def predict_all(self, data: Data) -> list[Prediction | DataError]:
         """Answer for each recording, in the order given. One that fails gives its error.

@@ -121,6 +121,10 @@ class NoveltyCard(Card):
     def channels(self) -> tuple[str, ...]:
         return self.frontend.channels
 
+    @property
+    def columns(self) -> list[str]:
+        return list(self.baselines[0].regime)
+
     def span_s(self, cells: Cells) -> float:
         return self.frontend.window_s
 

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from judder.data.stages import Stages
+from judder.data.stages import LEAST_WEAR_UM, TOO_LITTLE, Stages
 from judder.errors import DataError, UsageError, listing
 from judder.io.strings import is_number, to_number
 from judder.model.card import Card, Cells, Past
@@ -103,6 +103,8 @@ class WearPrediction(Prediction):
 def checked_limit(limit_um: float) -> float:
     if not 0 < limit_um < 1e6:
         raise UsageError(f"The wear limit must be a positive number of µm, not {limit_um:g}.")
+    if limit_um < LEAST_WEAR_UM:
+        raise UsageError(f"The wear limit, {limit_um:g}, is {TOO_LITTLE}")
     return limit_um
 
 
@@ -156,6 +158,10 @@ class WearCard(Card):
     def channels(self) -> tuple[str, ...]:
         return self.frontend.channels
 
+    @property
+    def columns(self) -> list[str]:
+        return [LIMIT_COLUMN, *(each.column for each in self.inputs)]
+
     def span_s(self, cells: Cells) -> float:
         return self.cut_s
 
@@ -170,7 +176,8 @@ class WearCard(Card):
         errors = listing(f"{name} {error:.0f} µm" for name, error in self.errors_um.items())
         inputs = listing(f"{each.column} ({each.kind})" for each in self.inputs) or "none"
         return [
-            f"It learned from {self.provenance.recordings} cuts. Its inputs are: {inputs}.",
+            f"It learned from {self.provenance.recordings} cuts, measured or not.",
+            f"Its inputs are: {inputs}.",
             f"Mean error on {self.held_out}: {errors}. The {COVERAGE:.0%} intervals come from "
             "there too. For a figure to quote, run judder evaluate.",
             f"{self.stages.describe()} Cuts left are counted to {self.limit_um:g} µm.",
@@ -180,6 +187,8 @@ class WearCard(Card):
         text = cells.get(LIMIT_COLUMN) or repr(self.limit_um)
         if not is_number(text) or (limit := to_number(text)) <= 0 or math.isinf(limit):
             raise DataError(f"{signal.name}: {LIMIT_COLUMN} is {text!r}, not a positive number.")
+        if limit < LEAST_WEAR_UM:
+            raise DataError(f"{signal.name}: {LIMIT_COLUMN} is {text}, {TOO_LITTLE}")
         by_window, profile = self.frontend.measure(signal)
         levels, notes = cut_levels(by_window), signal.notes + profile.problems()
         seconds = profile.length / signal.require_rate()

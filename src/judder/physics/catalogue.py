@@ -26,9 +26,10 @@ MAX_BALLS = 60
 _MAKER = "(?:SKF|FAG|NSK|NTN|KOYO|NACHI|TIMKEN|LDK|MB|REXNORD)?"
 _NUMBER = r"(\d{1,5}(?:\.\d+)?)"
 _GEOMETRY = re.compile(rf"(\d{{1,3}})[X×*]{_NUMBER}/{_NUMBER}(?:@{_NUMBER})?")
+_ORDER = re.compile(r"(bpfo|bpfi|bsf|ftf)\s*[=:]\s*(\d+(?:[.,]\d+)?)[,;\s]*")
 _HOW = (
     "its geometry as BALLSxBALL_DIAMETER/PITCH_DIAMETER[@CONTACT_ANGLE], such as 9x7.94/39.04, or "
-    "its orders as bpfo and bpfi"
+    "its orders, as in bpfo=3.585,bpfi=5.415"
 )
 
 
@@ -55,6 +56,9 @@ def find_bearing(text: str) -> Bearing:
 def orders_of(cells: Mapping[str, str]) -> Orders:
     """The orders in a manifest's row, or else those of its ``bearing``."""
     given = {name: float(cells[name]) for name in Orders._fields if cells.get(name)}
+    text = cells.get("bearing", "").strip().lower()
+    if not given and not _ORDER.sub("", text):
+        given = {name: float(value.replace(",", ".")) for name, value in _ORDER.findall(text)}
     if given:
         return _checked(given)
     if cells.get("bearing"):

@@ -14,6 +14,7 @@ from judder.progress import bar
 from judder.training.choices import make_learners
 from judder.training.learner import Learner, Options
 from judder.training.novelty import NoveltyLearner
+from judder.training.own import is_own
 from judder.training.tasks import checked_names, task_of
 from judder.training.wear import WearLearner
 
@@ -51,7 +52,7 @@ def train(
         false_alarm: The share of healthy recordings that ``novelty`` may flag; by default 0.01.
         stages: The stages of measured wear: ``"em"``, or limits in µm.
         wear_rule: Whether a tool's wear is its flutes' ``mean`` (the default) or ``worst``.
-        epochs: The most epochs before training stops.
+        epochs: The most epochs of the search for when to stop, and of the final pass.
         window: Samples in a window; by default, several turns of the shaft.
         pretrained: Start a baseline network from its ImageNet weights, which are downloaded.
         seed: The same seed and data give the same model on the same machine.
@@ -69,7 +70,7 @@ def train(
     path = writable(out) if out else None
     if path and path.exists() and path.suffix != ".judder" and not archive.is_model(path):
         raise UsageError(f"{path} exists and is not a .judder file. Write the model elsewhere.")
-    checkpoint = Path(f"{path}.partial") if path else None
+    checkpoint = Path(f"{path}.partial") if path and not is_own(names[0]) else None
     with Store() as store:
         learner: Learner
         if task == "wear":
@@ -84,8 +85,9 @@ def train(
         with bar(f"Training {names[0]}", show=progress) as update:
             parts = [Part(item) for item in corpus.items]
             trained = learner.fit(parts, seed=seed, update=update, checkpoint=checkpoint)
-    if path and checkpoint:
+    if path:
         trained.save(path)
+    if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return trained
 

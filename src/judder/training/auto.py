@@ -71,7 +71,8 @@ class Auto:
                     raise
                 found.append(f"{candidate.learner.preset} cannot read them all")
                 continue
-            told = f"could not pass {min(bar, 1):.0%}" if score is None else f"{score:.0%}"
+            lost = "not tried, as it could not win" if bar >= 1 else f"could not pass {bar:.0%}"
+            told = lost if score is None else f"{score:.0%}"
             found.append(f"{candidate.learner.preset} {told}")
             if score is not None:
                 best, bar = candidate, score + candidate.margin
@@ -80,7 +81,7 @@ class Auto:
             for split in splits
             for part, exposure in zip(split.test, split.exposures(), strict=True)
         ]
-        kept = f" It keeps its place unless led by {100 * best.margin:.0f} points, {best.merit}."
+        kept = f" Displacing it takes a lead of {100 * best.margin:.0f} points, {best.merit}."
         return best.learner, (
             f"Balanced accuracy within the training data, on {explain(exposures)[0]}: "
             f"{', '.join(found)}.{kept if best.margin else ''}"
@@ -96,7 +97,7 @@ def make_auto(corpus: Corpus, options: Options) -> Auto:
     recipe = network.recipe
     epochs = min(recipe.epochs, _TRIAL_EPOCHS)
     brief = replace(network, recipe=replace(recipe, epochs=epochs, final_epochs=epochs))
-    simpler = Candidate(forest, replace(forest, validated=False), 0.03, "being the simpler")
+    simpler = Candidate(forest, replace(forest, validated=False), 0.03, "since it is the simpler")
     candidates = [simpler, Candidate(network, brief)]
     # One recording that orders cannot take rules it out, so that choosing it loses no data.
     if reason := next(

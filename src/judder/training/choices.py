@@ -8,7 +8,7 @@ from judder.errors import DataError, UsageError, listing, require
 from judder.training.auto import make_auto
 from judder.training.learner import Learner, Options
 from judder.training.orders import OrdersLearner
-from judder.training.own import is_own, own_preset
+from judder.training.own import check_own, is_own, own_preset
 from judder.training.plan import make_plan
 from judder.training.presets import AUTO, BASELINES, ORDERS, PRESETS, preset_name
 from judder.transforms.frontend import MAX_WINDOW, MIN_WINDOW
@@ -68,4 +68,9 @@ def _learner(corpus: Corpus, name: str, options: Options) -> Learner:
     if options.parent and name in ("forest", "svm"):
         corpus.note(f"A {name} has no weights to tune, so a new one learns from these data alone.")
         options = replace(options, parent=None)
-    return make_plan(corpus, name, own_preset(name) if is_own(name) else PRESETS[name], options)
+    plan = make_plan(corpus, name, own_preset(name) if is_own(name) else PRESETS[name], options)
+    if is_own(name):
+        planes, height, width = plan.frontend.shape
+        planes = len(corpus.channels) if plan.fitted_levels else planes
+        check_own(name, (planes, height, width), len(corpus.labels))
+    return plan

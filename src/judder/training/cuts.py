@@ -11,7 +11,7 @@ from judder.data.corpus import Item
 from judder.data.dataset import cell_key
 from judder.data.findings import linked
 from judder.data.series import lives
-from judder.data.stages import Rule, wear_um
+from judder.data.stages import LEAST_WEAR_UM, TOO_LITTLE, Rule, wear_um
 from judder.errors import DataError
 from judder.io.strings import is_number, to_number
 from judder.model.inputs import Input, terms
@@ -26,7 +26,6 @@ LEAST_CUTS = 6
 MAX_TERMS = 100
 _MOST_GROUPS, _STRETCHES = 16, 5
 _LIFE_STEPS = 12
-_LEAST_WEAR_UM = 3
 _MOST_CODES = 5  # different numbers that a column of text may hold, such as grades of steel
 
 
@@ -141,11 +140,8 @@ def _require_enough(wear: Sequence[float]) -> None:
             f"Learning wear takes at least {LEAST_CUTS} usable cuts with measured wear that "
             f"varies; there are {len(wear)}. Fill in the wear_um column for more of them."
         )
-    if max(wear) < _LEAST_WEAR_UM:
-        raise DataError(
-            f"The most wear is {max(wear):g} µm, too little to measure. If the figures are in "
-            "millimetres, multiply them by 1000."
-        )
+    if max(wear) < LEAST_WEAR_UM:
+        raise DataError(f"The most wear is {max(wear):g}, which is {TOO_LITTLE}")
 
 
 def _input(column: str, wear: Mapping[Item, float]) -> Input:

@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import safetensors.torch
@@ -42,7 +44,8 @@ def restore(model: Model) -> nn.Module:
 def to_onnx(net: nn.Module, example: Samples) -> bytes:
     """A network of one input and one output, for batches of any size."""
     graph = io.BytesIO()
-    with warnings.catch_warnings(), torch.no_grad():
+    torch._C._jit_set_onnx_log_output_stream("stderr")  # where a failure prints its graph
+    with warnings.catch_warnings(), torch.no_grad(), _plain_attention():
         # The tracing exporter is deprecated, but ten times as quick as its successor, and
         # cross-validation exports every fold. `verify` would catch a wrong trace.
         warnings.simplefilter("ignore")
@@ -59,6 +62,17 @@ def to_onnx(net: nn.Module, example: Samples) -> bytes:
     return graph.getvalue()
 
 
+@contextmanager
+def _plain_attention() -> Iterator[None]:
+    """The fused kernels behind torch's own attention layers have no ONNX form."""
+    before = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(before)
+
+
 def verify(model: Model, net: nn.Module, inputs: Samples) -> Model:
     """The model, once ONNX Runtime is seen to agree with torch on these inputs."""
     if not agree(model.graph(inputs), logits(net, inputs)):
@@ -68,7 +82,9 @@ def verify(model: Model, net: nn.Module, inputs: Samples) -> Model:
 
 def export(net: nn.Module, example: Samples) -> tuple[bytes, bytes]:
     """A network's ONNX graph, and its weights."""
-    return to_onnx(net, example), safetensors.torch.save(net.state_dict())
+    # Copies, since safetensors refuses weights that layers share.
+    weights = safetensors.torch.save({k: v.clone() for k, v in net.state_dict().items()})
+    return to_onnx(net, example), weights
 
 
 def logits(net: nn.Module, images: Samples) -> Logits:

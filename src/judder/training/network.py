@@ -22,7 +22,7 @@ def starting_network(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         if plan.parent is None and is_own(plan.preset):
-            return build_own(plan.preset, frontend, len(labels))
+            return build_own(plan.preset, frontend.shape, len(labels))
         if plan.parent is None:
             options = network.options | ({"pretrained": True} if plan.pretrained else {})
             return build(network.model_copy(update={"options": options}), frontend, len(labels))

@@ -1,6 +1,8 @@
-"""A researcher's own network, named as ``FILE.py:Class``. Only a user's option ever loads one."""
+"""A researcher's own network, named as ``FILE.py:Class``. Only a user's option ever loads one.
 
-import hashlib
+Its code, or code that it imports, may be edited between runs, so its runs are never resumed.
+"""
+
 import runpy
 import sys
 import traceback
@@ -14,11 +16,13 @@ import numpy as np
 
 from judder.errors import UsageError, listing
 from judder.model.card import Network
+from judder.model.graph import Graph
 from judder.training.presets import PRESETS, Preset
-from judder.transforms import Frontend
 
 if TYPE_CHECKING:
     from torch import nn
+
+Shape = tuple[int, int, int]  # of an image: planes, height and width
 
 
 def is_own(name: str) -> bool:
@@ -31,29 +35,33 @@ def own_preset(name: str) -> Preset:
     others = [each for each, preset in PRESETS.items() if preset.network and each != "svm"]
     if like not in others:
         raise UsageError(f"{name}: like must be one of {listing(others, 30)}, not {like!r}.")
-    # The digest keeps an interrupted run from resuming once the file has been edited.
-    digest = hashlib.sha256(Path(name.rpartition(":")[0]).expanduser().read_bytes()).hexdigest()
-    return replace(PRESETS[like], network=Network(kind="Own", options={"sha256": digest}))
+    return replace(PRESETS[like], network=Network(kind="Own", options={}))
 
 
-def build_own(name: str, frontend: Frontend, classes: int) -> "nn.Module":
-    """It is run and exported once, so that a mistake shows now rather than after training."""
+def build_own(name: str, shape: Shape, classes: int) -> "nn.Module":
+    kind, call = _class(name), f"({classes}, planes={shape[0]}, image_size={shape[1:]})"
+    with _explaining(f"{name}{call} cannot be built"):
+        net: nn.Module = kind(classes, planes=shape[0], image_size=shape[1:])
+    return net
+
+
+def check_own(name: str, shape: Shape, classes: int) -> None:
+    """Run and export it once, so that a mistake shows before anything is trained."""
     import torch
 
-    from judder.model.graph import Graph
     from judder.training.export import to_onnx
 
-    kind, (planes, *size) = _class(name), frontend.shape
-    images = np.zeros((3, *frontend.shape), np.float32)
-    with _explaining(f"{name} cannot be built"):
-        net: nn.Module = kind(classes, planes=planes, image_size=tuple(size))
-    with _explaining(f"{name} fails on images of shape {images.shape}"), torch.no_grad():
-        shape = tuple(net.eval()(torch.from_numpy(images)).shape)
-    if shape != (len(images), classes):
-        raise UsageError(f"{name} gives {shape} for 3 images, where logits are {(3, classes)}.")
-    with _explaining(f"{name} does not export to ONNX for batches of any size"):
-        Graph(to_onnx(net, images))(images).reshape(shape)
-    return net.train()
+    net, images = build_own(name, shape, classes), np.zeros((3, *shape), np.float32)
+    for training in (True, False):
+        with _explaining(f"{name} fails on images of shape {images.shape}"), torch.no_grad():
+            output = net.train(training)(torch.from_numpy(images))
+        found = tuple(output.shape) if torch.is_tensor(output) else f"a {type(output).__name__}"
+        if found != (3, classes):
+            raise UsageError(f"{name} gives {found} for 3 images, where logits are {(3, classes)}.")
+    with _explaining(f"{name} does not export to ONNX"):
+        graph = Graph(to_onnx(net, images))
+    with _explaining(f"{name} exports for one size of batch only, as len(x) does; use x.shape[0]"):
+        graph(images).reshape(3, classes)
 
 
 def _class(name: str) -> Any:
@@ -61,7 +69,8 @@ def _class(name: str) -> Any:
 
     file, _, attribute = name.rpartition(":")
     if not (path := Path(file).expanduser()).is_file():
-        raise UsageError(f"Name your own network as FILE.py:Class. There is no file in {name!r}.")
+        cause = f"{file} does not exist" if file else f"{name} lacks the class"
+        raise UsageError(f"Name your own network as FILE.py:Class; {cause}.")
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # so that it can import its neighbours
     with _explaining(f"{file} cannot be imported"):
@@ -81,5 +90,5 @@ def _explaining(what: str) -> Iterator[None]:
         frames = traceback.extract_tb(error.__traceback__)
         own = [each for each in frames if not each.filename.startswith(libraries)]
         place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-        cause = str(error).strip().partition("\n")[0][:300]
+        cause = str(error).strip().partition("\n")[0].partition(" Please ")[0][:300]
         raise UsageError(f"{what}{place}. {type(error).__name__}: {cause}") from error

@@ -165,4 +165,7 @@ def preset_name(given: str) -> str:
             full.startswith(plain(given)) and plain(given).startswith(plain(name))
         ):
             return name
-    raise UsageError(f"model must be FILE.py:Class or one of {listing(names, 30)}; not {given!r}.")
+    raise UsageError(
+        f"model must be one of {listing(names, 30)}, novelty, or FILE.py:Class; not {given!r}. For "
+        "the models of wear, pass --target wear_um."
+    )

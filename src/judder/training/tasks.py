@@ -32,9 +32,14 @@ def task_of(
     models: Sequence[str], target: str | None, trained: Model | None, given: Mapping[str, object]
 ) -> Task:
     """Refuses options that it would ignore. ``given`` has None for those that were left out."""
+    if not all(isinstance(name, str) for name in models):
+        raise UsageError('model takes a name, such as "serevit", or your own "FILE.py:Class".')
     names, target = [name.lower() for name in models], target and column_name(target)
     if target not in (None, "label", TARGET):
-        raise UsageError(f"target must be label or {TARGET}, not {target!r}.")
+        raise UsageError(
+            f"target must be label or {TARGET}, not {target!r}. Head a column of wear {TARGET}, or "
+            "Wear (mm)."
+        )
     task: Task = "classes"
     if trained:
         task = "wear" if trained.card.task == "wear" else task

@@ -74,6 +74,9 @@ class WearLearner:
             checked_limit(limit)
         if not has_wear(dataset):
             raise DataError("The data have no measured wear: a wear_um column, or flute_1, ...")
+        named = [entry.asset for entry in dataset if entry.asset]
+        if dataset.entries[0].asset and 1 < len(set(named)) == len(named) <= len(dataset) / 2:
+            raise DataError("Each tool is named on one row only. Fill the asset column down.")
         columns, rule = survey.input_columns(dataset, options.inputs), options.wear_rule or "mean"
         own = labelled_stages(dataset, rule) if stages is None else None
         found = find_stages(dataset, own.limits_um if own else stages or "em", rule)

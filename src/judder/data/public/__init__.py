@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from judder.data.manifest import write_manifest
+from judder.data.manifest import replace_manifest
 from judder.data.public import cwru, paderborn, phm2010
 from judder.data.public.download import Job, PublicSet, cache_folder
 from judder.errors import DataError, UsageError, listing
@@ -57,12 +57,5 @@ def fetch(
         raise DataError(
             found or f"{copy} holds none of the chosen files of {name}. {public.layout}"
         )
-    before = manifest.read_bytes() if manifest.exists() else None
-    write_manifest(manifest, rows)
-    if before and before != manifest.read_bytes():  # it may have been edited by hand
-        backup = next(
-            path for n in range(1, 1 << 30) if not (path := folder / f"manifest.{n}.bak").exists()
-        )
-        backup.write_bytes(before)
-        job.notes.append(f"The manifest that was there is kept as {backup}.")
+    job.notes.extend(replace_manifest(manifest, rows))
     return Fetched(manifest, len(rows), job.notes, job.failures)
