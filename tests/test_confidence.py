@@ -59,8 +59,10 @@ def test_confidence_is_low_when_classes_do_not_carry_over_to_new_assets(name):
     waves = [np.sin(2 * np.pi * hz * time) for hz in np.linspace(60, 760, 30)]
     recordings = [Recording(each + 0.1 * rng.normal(size=2000), RATE) for each in waves]
     data = Dataset.from_recordings(recordings, label=["a", "b"] * 15, asset=range(30))
-    model = judder.train(data, model=name, epochs=3, progress=False)
-    assert np.mean([each.confidence for each in model.predict_all(data)]) < 0.65
+    # With six assets held out, a network's figure moves by 0.1 from seed to seed.
+    seeds = range(6 if name == "serevit" else 1)
+    models = [judder.train(data, model=name, epochs=3, seed=s, progress=False) for s in seeds]
+    assert np.mean([a.confidence for model in models for a in model.predict_all(data)]) < 0.65
 
 
 def test_confidence_is_high_when_they_do(classifier):

@@ -60,11 +60,12 @@ class Block(nn.Module):
         key, value = self.key_value.weight.to(x.dtype).view(2, self.heads, width, width).unbind()
         normed, probe = self.norm1(x), self._probe(key, fold)
 
-        def logits_of(count: int) -> Tensor:  # Eq. 1, for the first tokens
-            probes = probe(normed[:, :count]).reshape(-1, count * self.heads, width)
+        def logits_of(asking: Tensor) -> Tensor:  # Eq. 1
+            count = int(asking.shape[1])
+            probes = probe(asking).reshape(-1, count * self.heads, width)
             return torch.bmm(probes, normed.transpose(1, 2)).view(-1, count, self.heads, tokens)
 
-        logits = logits_of(rows)
+        logits = logits_of(normed[:, :rows])
         if earlier is not None and alpha is not None:
             logits = alpha * logits + (1 - alpha) * earlier.logits[:, :rows]  # ReViT
         shares = logits.softmax(-1).view(-1, rows * self.heads, tokens)  # Eq. 2
@@ -72,7 +73,7 @@ class Block(nn.Module):
         chosen = added = None
         if self.attention == "selective":
             with torch.no_grad():  # Eq. 4, for each sample
-                whole = logits_of(tokens) if class_token_only else logits
+                whole = logits_of(normed.detach()) if class_token_only else logits
                 chosen = added = head_norms(whole, self.norm).argmax(1)
         elif self.attention == "fixed":
             added = torch.zeros_like(x[:, 0, 0], dtype=torch.long)
