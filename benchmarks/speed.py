@@ -174,8 +174,13 @@ def rocket(cwru):
         answers = [model.predict(each.ravel(), sample_rate=RATE).windows for each in test]
         return np.array(model.labels)[np.concatenate(answers).argmax(1)]
 
+    def right(answers):
+        by_recording = np.split(answers == truth, np.cumsum([len(each) for each in test])[:-1])
+        recordings = sum(each.mean() > 0.5 for each in by_recording)
+        return f"right: {np.mean(answers == truth):.1%}, {recordings} of {len(test)} recordings"
+
     theirs = partial(peer.predict, np.concatenate(test))
-    mine, other = (f"{np.mean(job() == truth):.1%} right" for job in (ours, theirs))
+    mine, other = right(ours()), right(theirs())
     work = f"`serevit`, each of {len(truth):,} windows at an unseen load ({mine})"
     row(work, ours, {f"MiniRocket in {named('aeon')} ({other})": theirs}, len(truth))
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
+from torch.nn.functional import embedding, linear
 
 from judder.errors import UsageError
 from judder.nets.patches import pair, patches
@@ -107,9 +107,9 @@ class Block(nn.Module):
         )
         if added is None:
             return output
-        which = torch.eye(heads, dtype=value.dtype, device=value.device)[added]
-        own = (which @ value.flatten(1)).view(-1, width, width).transpose(1, 2)
-        return output + mixed[samples, :, added] @ own + (which @ self.value_bias)[:, None]
+        own = embedding(added, value.flatten(1)).view(-1, width, width).transpose(1, 2)
+        own_bias = embedding(added, self.value_bias.to(value.dtype))[:, None]
+        return output + mixed[samples, :, added] @ own + own_bias
 
 
 class SeReViT(nn.Module):
