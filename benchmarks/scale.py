@@ -1,6 +1,6 @@
 """Whole jobs on small and large inputs: python benchmarks/scale.py [jobs] [formats] [cuts]
 
-It needs Linux. The jobs take about ten minutes, and the cuts 25 GB of temporary disk.
+It needs Linux. The jobs take about twenty minutes, and the cuts 25 GB of temporary disk.
 """
 
 import os

@@ -174,11 +174,8 @@ class SeReViT(nn.Module):
     def features(self, images: Tensor, traces: list[Trace] | None = None) -> Tensor:
         """The class token, ``(batch, width)``. Each block's `Trace` is added to ``traces``."""
         embedded = self.embed(patches(images.permute(0, 2, 3, 1), self.patch)).flatten(1, 2)
-        x = (
-            torch.cat([self.class_token.expand(images.shape[0], -1, -1), embedded], 1)
-            + self.positions
-        )
-        x = x.to(embedded.dtype)
+        x = torch.cat([self.class_token.expand(images.shape[0], -1, -1), embedded], 1)
+        x = (x + self.positions).to(embedded.dtype)  # under autocast, this saves many conversions
         trace = None
         for number, block in enumerate(self.blocks, 1):
             x, trace = block(x, trace, self.alpha, number == len(self.blocks))
