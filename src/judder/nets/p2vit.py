@@ -104,12 +104,17 @@ class Block(nn.Module):
         query = self.query(x).view(-1, rows * columns, self.heads, each).transpose(1, 2)  # Eq. 10
         both = self.key_value(pooled).view(-1, int(pooled.shape[1]), 2 * self.heads, each)
         key, value = both.transpose(1, 2).split(self.heads, dim=1)
-        shares = (query @ (key / math.sqrt(each)).transpose(2, 3)).softmax(-1)  # Eq. 11
+
+        def shares() -> Tensor:  # Eq. 11
+            return torch.softmax(query @ (key / math.sqrt(each)).transpose(2, 3), -1)
+
         if seen is not None:
-            mean = shares.mean((1, 2))
+            mean = shares().mean((1, 2))
             spread = mean @ pyramid.pooling[pyramid.filled] if pyramid else mean
             seen.append(spread.view(-1, rows, columns))
-        output = shares @ value
+        # The fused kernel is slower for a few pooled keys, but without it all keys take gigabytes.
+        fused = functional.scaled_dot_product_attention
+        output = shares() @ value if pyramid else fused(query, key, value)
         projected: Tensor = self.project(output.transpose(1, 2).reshape(-1, rows, columns, width))
         return projected
 
