@@ -113,13 +113,9 @@ def evaluate(
                 for name in names
             ]
         elif task == "novelty":
-            healthy, by = (
-                NoveltyLearner.read(dataset, store, options, progress),
-                group_by and column,
-            )
-            results = [
-                novelty.cross_validate(healthy, dataset, by, folds or _FOLDS, seed, progress)
-            ]
+            healthy = NoveltyLearner.read(dataset, store, options, progress)
+            by, folds = group_by and column, folds or _FOLDS
+            results = [novelty.cross_validate(healthy, dataset, by, folds, seed, progress)]
         else:
             experiment = Experiment(
                 dataset.entries, names, options, column, folds or _FOLDS, snr_db, seed, examples

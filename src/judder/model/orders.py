@@ -27,7 +27,7 @@ from judder.physics.bearings import CONDITIONS, Bearing
 from judder.quality import HEAVY_CLIPPING, Profile
 from judder.recording import Samples, Signal
 from judder.transforms.envelope import Floats
-from judder.transforms.frontend import OVERLOAD
+from judder.transforms.frontend import refuse_overload
 from judder.transforms.orders import OrderFrontend, Shaft, Stretch
 
 CHECK_RATE, CHECK_SHAFT = 12_000, Shaft(1800, Bearing().orders)
@@ -153,11 +153,7 @@ class OrdersCard(Card):
         unit = cells.get("unit") or signal.units[0]
         watched = replace(signal, units=(unit,), blocks=lambda: profile.watch(signal.blocks()))
         reading = Reading.of(graph, self.frontend.stretches(watched, shaft), shaft)
-        if profile.peak[0] > OVERLOAD:
-            raise DataError(
-                f"{signal.name} reaches {profile.peak[0]:.3g}, which marks an overload or a "
-                "corrupt file. Cut that part out."
-            )
+        refuse_overload(signal.name, profile.peak[0])
         windows = [
             self._probabilities(reading, [] if verdict is None else [index])
             for index, verdict in enumerate(reading.verdicts)

@@ -30,7 +30,7 @@ class Options:
 
     @property
     def given(self) -> dict[str, object]:
-        """Those that only some tasks take, as the command spells them. None is left out."""
+        """Those that only some tasks take, as the command spells them; None if not given."""
         return {
             "--inputs": self.inputs,
             "--wear-limit": self.wear_limit_um,

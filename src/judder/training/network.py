@@ -21,9 +21,9 @@ def starting_network(
 ) -> nn.Module:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        if plan.parent is None and is_own(plan.preset):
-            return build_own(plan.preset, frontend.shape, len(labels))
         if plan.parent is None:
+            if is_own(plan.preset):
+                return build_own(plan.preset, frontend.shape, len(labels))
             options = network.options | ({"pretrained": True} if plan.pretrained else {})
             return build(network.model_copy(update={"options": options}), frontend, len(labels))
         net: Any = restore(plan.parent)

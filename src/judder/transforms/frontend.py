@@ -29,6 +29,14 @@ _BATCH_VALUES = 1 << 16  # of images that one thread takes at a time, which stay
 _CLIP = 8.0  # spreads from the centre, past which a level says nothing more
 
 
+def refuse_overload(name: str, peak: float) -> None:
+    if peak > OVERLOAD:
+        raise DataError(
+            f"{name} reaches {peak:.3g}, which marks an overload or a corrupt file. "
+            "Cut that part out."
+        )
+
+
 class Settings(BaseModel):
     """Immutable, validated settings that are stored as JSON."""
 
@@ -132,11 +140,7 @@ class Intake(Settings):
         """Refuse a signal that this front end cannot take, given all or the start of it."""
         rate = self._rate_of(signal)
         peaks = profile.peak * self.gains(signal)
-        if peaks.max() > OVERLOAD:
-            raise DataError(
-                f"{signal.name}: channel {signal.channels[peaks.argmax()]} reaches "
-                f"{peaks.max():.3g}, which marks an overload or a corrupt file. Cut that part out."
-            )
+        refuse_overload(f"{signal.name}: channel {signal.channels[peaks.argmax()]}", peaks.max())
         ratio = 1 if same_rate(rate, self.sample_rate) else self.sample_rate / rate
         if whole and profile.length * ratio + 1e-6 < self.window:
             shorter = ", or train with a shorter --window" if self.window > MIN_WINDOW else ""
