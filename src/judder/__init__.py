@@ -3,11 +3,17 @@
 Names load on first use, so ``import judder`` is instant and needs no PyTorch.
 """
 
+import os
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+# Two dependencies report to their makers unless told not to, and read these as they load: ONNX
+# Runtime (see its Privacy.md), and the Hugging Face client behind --pretrained. Every route,
+# a worker's included, passes through this module before it reaches either.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 if TYPE_CHECKING:
     from judder.data import Dataset

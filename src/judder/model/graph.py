@@ -14,6 +14,9 @@ Float = TypeVar("Float", np.float32, np.float64)
 
 _SMALL_BYTES = 2 << 20  # a graph this small is quickest with each thread on a batch of its own
 
+# For a program that loaded ONNX Runtime before Judder could set its switch.
+onnxruntime.disable_telemetry_events()
+
 
 class Graph:
     """One tensor in, and logits or other values out, on ONNX Runtime's CPU provider."""
