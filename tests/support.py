@@ -1,5 +1,7 @@
 """Small signals and data sets for the tests, and the oracles that several of them share."""
 
+import zipfile
+
 import numpy as np
 import pywt
 
@@ -44,6 +46,14 @@ def write_tones(folder, labels=("healthy", "inner"), assets=3, seed=0):
         lines.append(f"{index}.npz,{label},{label}-{seed}-{asset}")
     (folder / "manifest.csv").write_text("\n".join(lines))
     return folder
+
+
+def rewritten(source, target, member, change):
+    """A copy of a model file, with one member changed."""
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)) if name == member else old.read(name))
+    return target
 
 
 def pywt_scalogram(signal, scales, width, wavelet="cgau8", precision=16):

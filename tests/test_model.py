@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose
 
 import judder
 from judder import JudderError, Recording
+from judder.files import replacing
 from judder.model import archive
-from support import RATE, tone, tones
+from support import RATE, rewritten, tone, tones
 
 INNER = tone("inner", 99)
 
@@ -88,13 +89,6 @@ def test_a_whole_data_set_is_not_one_recording(model, data):
     assert model.predict(tones().entries[0]).label == "healthy"
 
 
-def rewritten(source, target, member, change):
-    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
-        for name in old.namelist():
-            new.writestr(name, change(old.read(name)) if name == member else old.read(name))
-    return target
-
-
 def edited(**fields):
     return lambda card: json.dumps(json.loads(card) | fields)
 
@@ -146,3 +140,27 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
 def test_an_overload_marker_is_refused_rather_than_answered(model):
     with pytest.raises(JudderError, match="overload"):
         model.predict(np.append(INNER, [9.9e37] * 10), sample_rate=RATE)
+
+
+def test_a_class_that_is_cut_out_of_a_card_is_missed(tmp_path):
+    def without_inner(data):
+        card = json.loads(data)
+        card["labels"].remove("inner")
+        del card["levels"]["inner"]
+        return json.dumps(card)
+
+    path = tmp_path / "three.judder"
+    judder.train(tones(["healthy", "inner", "outer"]), path, model="forest", progress=False)
+    with pytest.raises(JudderError, match="2 labels for 3 classes"):
+        judder.load(rewritten(path, tmp_path / "m.judder", archive.CARD, without_inner))
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o444])
+def test_a_replaced_model_keeps_its_permissions(mode, model, tmp_path):
+    path = tmp_path / "m.judder"
+    path.touch()
+    path.chmod(mode)
+    with replacing(path) as temporary:
+        assert temporary.stat().st_mode & 0o077 == 0
+    model.save(path)
+    assert path.stat().st_mode & 0o777 == mode

@@ -168,7 +168,8 @@ def replace_manifest(path: Path, rows: Iterable[Mapping[str, object]]) -> list[s
     if not before or before == path.read_bytes():
         return []
     backup = next(each for n in count(1) if not (each := path.with_suffix(f".{n}.bak")).exists())
-    backup.write_bytes(before)
+    with replacing(backup, like=path) as temporary:
+        temporary.write_bytes(before)
     return [f"The manifest that was there is kept as {backup}."]
 
 

@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
+from pydantic import ValidationError
+
 from judder.errors import ModelError
 from judder.files import PathLike, replacing
 from judder.model.card import FORMAT, Card
@@ -57,7 +59,14 @@ def read_card(path: Path) -> Card:
             )
         name = _CARDS[fields["task"]]
         kind: type[Card] = getattr(import_module(f"judder.model.{fields['task']}"), name)
-        return kind.model_validate(fields)
+        try:
+            return kind.model_validate(fields)
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = " ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])
+            raise ModelError(
+                f"{path} is damaged, or its card was edited: {cause}. Copy it again, or train anew."
+            ) from error
 
 
 def is_model(path: Path) -> bool:

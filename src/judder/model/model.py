@@ -41,6 +41,8 @@ class Model:
         )
         if not agree(self.graph(card.probe(signal)), expected):
             raise ModelError("it does not give the expected output for its own check signal")
+        if isinstance(card, WindowCard) and expected.shape[1] != len(card.labels):
+            raise ModelError(f"it has {len(card.labels)} labels for {expected.shape[1]} classes")
 
     def __repr__(self) -> str:
         return f"Model({self.card.preset!r}, labels={self.labels})"

@@ -112,7 +112,7 @@ class NoveltyCard(Card):
     """Its graph takes band levels, and gives each channel's distance from each baseline."""
 
     task: Literal["novelty"] = "novelty"
-    labels: tuple[str, ...] = (HEALTHY, ANOMALOUS)
+    labels: tuple[Literal["healthy"], Literal["anomalous"]] = ("healthy", "anomalous")
     frontend: BandLevels
     false_alarm: float = Field(gt=0, lt=1)
     baselines: list[Baseline] = Field(min_length=1)

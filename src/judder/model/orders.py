@@ -127,8 +127,9 @@ class OrdersCard(Card):
 
     @model_validator(mode="after")
     def _labels_fit(self) -> Self:
-        if len(self.labels) != len(self.lessons or CONDITIONS):
-            raise ValueError("there must be a lesson for each label")
+        taught = tuple(each.examples[0].label for each in self.lessons or ())
+        if self.labels != (taught or CONDITIONS):
+            raise ValueError("its labels are not the classes of training, in their order")
         return self
 
     @property

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import NormalDist
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
 from judder.data.stages import LEAST_WEAR_UM, TOO_LITTLE, Stages
 from judder.errors import DataError, UsageError, listing
@@ -153,6 +153,12 @@ class WearCard(Card):
     no_sensor: list[float]  # the baseline: an intercept, and a slope for each of the `terms`
     held_out: str  # what the margins and errors come from
     errors_um: dict[str, float] = Field(min_length=1)  # each candidate's mean absolute error
+
+    @model_validator(mode="after")
+    def _labels_fit(self) -> Self:
+        if self.labels != self.stages.names:
+            raise ValueError("its labels are not its stages of wear, in their order")
+        return self
 
     @property
     def channels(self) -> tuple[str, ...]:

@@ -39,9 +39,12 @@ class WindowCard(Card):
     history: list[Epoch]
 
     @model_validator(mode="after")
-    def _levels_for_all(self) -> Self:
-        if any(len(self.levels.get(each, ())) != len(self.channels) for each in self.labels):
-            raise ValueError("levels must cover every label and channel")
+    def _labels_fit(self) -> Self:
+        # Training gives the graph one output for each class, in sorted order.
+        if list(self.labels) != sorted(self.levels):
+            raise ValueError("its labels are not the classes of training, in their order")
+        if any(len(each) != len(self.channels) for each in self.levels.values()):
+            raise ValueError("its levels do not cover every channel")
         return self
 
     @property
