@@ -219,3 +219,26 @@ def test_predict_takes_the_diagnoser_with_orders_and_notes_a_misspelt_input(cli,
     told = ["--rpm", 1800, "--bearing", "BPFO=3,585; bpfi=5.415", "--set", "lode=1"]
     run = cli("predict", "bearing", tmp_path / "a.npz", *told, "--json")
     assert (run.json[0]["label"], "no input called lode" in run.err) == ("outer", True)
+
+
+PRESS_WHILE_IMPORTING = """
+import signal, sys
+class Pressing:
+    def find_spec(self, name, *_):
+        if name == sys.argv[-1]:
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                raise {error}
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Pressing())
+import judder.__main__
+"""
+
+
+@pytest.mark.parametrize("module", ["typer", "numpy"])
+@pytest.mark.parametrize("error", ["", "ImportError('initialization failed')"])
+def test_ctrl_c_during_start_up_is_quiet(module, error):
+    program = PRESS_WHILE_IMPORTING.format(error=error)
+    run = subprocess.run([sys.executable, "-c", program, "inspect", module], capture_output=True)
+    assert (run.returncode, run.stderr.strip()) == (130, b"")

@@ -5,8 +5,6 @@ Names load on first use, so ``import judder`` is instant and needs no PyTorch.
 
 import os
 from importlib import import_module
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
@@ -15,7 +13,10 @@ __version__ = "0.1.0"
 # a worker's included, passes through this module before it reaches either.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
+TYPE_CHECKING = False  # importing typing's would take most of the time before Ctrl-C is handled
 if TYPE_CHECKING:
+    from typing import Any
+
     from judder.data import Dataset
     from judder.diagnosis import diagnose
     from judder.errors import JudderError
@@ -57,7 +58,9 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
+    from importlib.util import find_spec
+
     if name in _HOMES:
         return getattr(import_module(f"judder.{_HOMES[name]}"), name)
     if not name.startswith("_") and find_spec(f"judder.{name}"):

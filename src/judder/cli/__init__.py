@@ -1,72 +1,33 @@
 """The command line. It parses and prints; each command imports its heavy parts when it runs."""
 
-import logging
+import signal
 import sys
 from collections.abc import Sequence
-from typing import Annotated
 
-import typer
-
-from judder import __version__
-from judder.cli import data, diagnosis, learning, prediction, serving, studies
-from judder.cli.output import NoteHandler, complain
-from judder.errors import JudderError, UsageError
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for command in (
-    learning.demo,
-    data.inspect,
-    data.manifest,
-    data.fetch,
-    learning.train,
-    learning.evaluate,
-    prediction.predict,
-    diagnosis.diagnose,
-    serving.serve,
-    serving.replay,
-    studies.reproduce,
-):
-    app.command()(command)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"judder {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    """Tell a machine's condition from its raw sensor signals.
-
-    Exit status: 0 done, 1 some input failed, 2 wrong usage.
-    """
+_INTERRUPTED = 128 + signal.SIGINT  # the status that shells give Ctrl-C
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    logger, handler = logging.getLogger("judder"), NoteHandler()
-    logger.addHandler(handler)
+    """Run a command. Ctrl-C ends it quietly, even while libraries are still loading."""
+    pressed = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal pressed
+        pressed = True
+        raise KeyboardInterrupt
+
+    # A program that passes its own arguments keeps its own handler, and so does a background job.
+    if arguments is None and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
     try:
-        app(arguments, prog_name="judder")
-    except JudderError as error:
-        complain(str(error))
-        sys.exit(2 if isinstance(error, UsageError) else 1)
-    except OSError as error:
-        complain(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
-        sys.exit(1)
-    except MemoryError:
-        complain("There is not enough memory for this job.")
-        sys.exit(1)
+        from judder.cli.app import run
+
+        run(arguments)
+    except (KeyboardInterrupt, Exception) as error:
+        # An extension module that is interrupted as it loads raises an error of its own instead.
+        if pressed or isinstance(error, KeyboardInterrupt):
+            sys.exit(_INTERRUPTED)
+        raise
     finally:
-        logger.removeHandler(handler)
+        if arguments is None:  # nothing is left to tidy, and Python's shutdown would print it
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
