@@ -122,3 +122,7 @@ def test_a_machine_repeats_whatever_was_recorded_before():
     machines = [Machine(seed) for seed in range(20)]
     assert max(each.rpm for each in machines) > 5 * min(each.rpm for each in machines)
     assert len({each.sample_rate for each in machines}) > 5
+
+
+def test_the_6204_has_its_makers_orders():
+    assert find_bearing("6204").orders[:2] == pytest.approx((3.052, 4.948), abs=1e-3)

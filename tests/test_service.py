@@ -364,3 +364,9 @@ def test_pasts_are_written_with_answers_and_not_with_every_block(tmp_path):
         history.forget("a")
         history.write([], {"a": {"pasts": {}}})
         assert history.streams() == {"a": {"pasts": {}}}
+
+
+def test_an_sqlite_that_is_too_old_is_refused_at_the_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 22, 0))
+    with pytest.raises(judder.JudderError, match=r"needs SQLite 3\.25"):
+        History(tmp_path / "history.sqlite")

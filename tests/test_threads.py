@@ -1,5 +1,7 @@
 """Work that is shared among threads gives what one thread would."""
 
+import subprocess
+import sys
 import threading
 import time
 from itertools import count, islice
@@ -17,7 +19,7 @@ from support import RATE, tone
 
 @pytest.fixture(autouse=True)
 def several(monkeypatch):
-    monkeypatch.setattr(threads, "_CORES", 4)
+    monkeypatch.setattr(threads, "cores", lambda: 4)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
 
 
@@ -68,3 +70,30 @@ def test_answers_do_not_depend_on_the_number_of_threads(model, monkeypatch):
     assert threads.thread_count() == 1
     for found, expected in zip(shared, results(), strict=True):
         np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("group", "files", "quotas"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, [1.5]),
+        ("0::/", {"cpu.max": "max 100000"}, []),
+        ("0::/system.slice/judder.service", {"system.slice/cpu.max": "200000 100000"}, [2]),
+        ("4:cpu:/docker/1f", {"cpu/cpu.cfs_quota_us": "5\n", "cpu/cpu.cfs_period_us": "10"}, [0.5]),
+        ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, []),
+    ],
+)
+def test_a_containers_quota_is_found(group, files, quotas, tmp_path):
+    contents = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (contents | {"proc/self/cgroup": group}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert list(threads.cpu_quotas(tmp_path)) == quotas
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux pins a process this way")
+def test_a_process_that_is_pinned_to_one_core_takes_one_thread():
+    program = (
+        "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);"
+        "from judder.threads import thread_count; print(thread_count())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"1"

@@ -1,23 +1,56 @@
 """Sharing work among threads. NumPy, SciPy and ONNX Runtime all let go of the GIL."""
 
+import math
 import os
+import re
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
+from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_CORES = min(os.cpu_count() or 1, 8)  # past that, the GIL takes what more threads would give
+_MOST_THREADS = 8  # past that, the GIL takes what more threads would give
 
 
 def thread_count() -> int:
     """One for each core, unless ``OMP_NUM_THREADS`` asks for fewer."""
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(min(int(asked) if asked.isdecimal() else _CORES, _CORES), 1)
+    asked, most = os.environ.get("OMP_NUM_THREADS", ""), min(cores(), _MOST_THREADS)
+    return max(min(int(asked) if asked.isdecimal() else most, most), 1)
+
+
+@cache
+def cores() -> int:
+    """Those that this process may use, which in a container or under Slurm are not all.
+
+    joblib counts the same way, but a plain install does without it.
+    """
+    if sys.platform != "linux":
+        return os.cpu_count() or 1
+    return min([len(os.sched_getaffinity(0)), *map(math.ceil, cpu_quotas(Path("/")))])
+
+
+def cpu_quotas(root: Path) -> Iterator[float]:
+    """The limits, in cores, of this process's control group and of those above it.
+
+    The files are those of the kernel's cgroup-v2 and sched-bwc documents, for versions 2 and 1.
+    """
+    groups = [""]
+    with suppress(OSError):
+        groups += re.findall(r"^\d+:[^:]*:/(.+)", (root / "proc/self/cgroup").read_text(), re.M)
+    for group in {each for name in groups for each in (Path(name), *Path(name).parents)}:
+        new, old = root / "sys/fs/cgroup" / group, root / "sys/fs/cgroup/cpu" / group
+        for files in [new / "cpu.max"], [old / "cpu.cfs_quota_us", old / "cpu.cfs_period_us"]:
+            with suppress(OSError):
+                quota, period = " ".join(each.read_text() for each in files).split()
+                if quota.isdecimal():  # "max" and -1 mean no limit
+                    yield int(quota) / int(period)
 
 
 def threaded(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -19,6 +19,7 @@ from judder import __version__
 from judder.errors import JudderError, require
 from judder.files import replacing
 from judder.progress import Update
+from judder.threads import cores
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +34,6 @@ _ONE_AT_A_TIME = threading.Lock()
 def job_key(*facts: object) -> str:
     """A name that changes with anything that would change a job's result."""
     return hashlib.sha256(repr((__version__, facts)).encode()).hexdigest()[:24]
-
-
-def cores() -> int:
-    """Those that this process may use, which in a container or under Slurm are not all."""
-    from joblib import cpu_count
-
-    return int(cpu_count())
 
 
 def run_jobs(

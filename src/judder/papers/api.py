@@ -12,7 +12,7 @@ from judder.data.folder import MANIFESTS
 from judder.data.public import fetch
 from judder.errors import ModelError, UsageError, listing, require
 from judder.evaluation.experiment import absolute
-from judder.evaluation.jobs import cores, job_key, run_jobs
+from judder.evaluation.jobs import job_key, run_jobs
 from judder.files import PathLike, replacing, writable
 from judder.papers import p2vit, p2vit_report, serevit, serevit_report
 from judder.papers.cost import Cost, measure
@@ -21,6 +21,7 @@ from judder.papers.summary import INTERVALS, Results, cost_table
 from judder.papers.trials import Runs, read, run_trial
 from judder.progress import bar
 from judder.report.study import Study, write_study
+from judder.threads import cores
 from judder.training.presets import BASELINES
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from judder.physics.bearings import Bearing, Orders
 # docs/diagnosis.md gives the source of each. Makers differ inside, so a data sheet's figures win.
 CATALOGUE = {
     "6203": Bearing(8, 6.746, 28.499),
-    "6204": Bearing(8, 7.92, 34.55),
+    "6204": Bearing(8, 7.938, 33.5),
     "6205": Bearing(9, 7.94, 39.04),
     "6206": Bearing(9, 9.525, 46.0),
     "6207": Bearing(9, 11.112, 53.5),

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from judder.errors import DataError, UsageError
+from judder.errors import DataError, JudderError, UsageError
 from judder.files import writable
 from judder.monitor import Event
 from judder.recording import Recording
@@ -19,6 +19,7 @@ from judder.recording import Recording
 VERSION = 1
 SLOT_S = 600  # of the long-term trend
 
+_OLDEST_SQLITE = (3, 25)  # which brought window functions
 _APPLICATION = int.from_bytes(b"Judr")
 _SCHEMA = f"""
 BEGIN;
@@ -58,6 +59,11 @@ class History:
     def __init__(self, path: Path, *, keep_days: float = 90, keep_mb: float = 2000) -> None:
         if not (keep_days > 0 and keep_mb >= 1):
             raise UsageError("History must be kept for more than 0 days, and in 1 MB or more.")
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise JudderError(
+                f"The history needs SQLite {'.'.join(map(str, _OLDEST_SQLITE))} or later, and this "
+                f"Python has {sqlite3.sqlite_version}. Use a newer build of Python."
+            )
         self.path, self._keep_s, self._keep_bytes = writable(path), keep_days * 86400, keep_mb * 1e6
         self._db = sqlite3.connect(path, check_same_thread=False)
         # The system frees this lock however its process ends, which a plain lock file would not be.
@@ -117,7 +123,8 @@ class History:
             db.executemany(
                 f"""INSERT INTO trend
                 VALUES (CAST(?2 / {SLOT_S} AS INT), ?1, 1, ?3 NOTNULL, ifnull(?3, 0), ?4, ?5)
-                ON CONFLICT DO UPDATE SET answers = answers + 1, scored = scored + excluded.scored,
+                ON CONFLICT (slot, stream) DO UPDATE
+                SET answers = answers + 1, scored = scored + excluded.scored,
                 score = score + excluded.score, level = level + ?4,
                 wear_um = ifnull(?5, wear_um)""",
                 rows,
@@ -134,13 +141,13 @@ class History:
                         "INSERT INTO signals VALUES (?, ?)", (number, _parquet(event.recording))
                     )
             db.executemany(
-                "INSERT INTO streams VALUES (?1, ?2) ON CONFLICT DO UPDATE SET saved = ?2",
+                "INSERT INTO streams VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET saved = ?2",
                 ((name, json.dumps(each | {"pasts": {}})) for name, each in saved.items()),
             )
             # A hundred tools' pasts are a megabyte, and only an answer changes them.
             answered = saved.keys() & {name for name, _ in answers}
             db.executemany(
-                "INSERT INTO pasts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET saved = ?2",
+                "INSERT INTO pasts VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET saved = ?2",
                 ((name, json.dumps(saved[name]["pasts"])) for name in answered),
             )
             db.executemany(

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 import torch
 
+from judder.threads import cores
+
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -37,8 +39,9 @@ def repeatable(device: torch.device) -> Iterator[None]:
 def sharing_cores(net: torch.nn.Module) -> Iterator[None]:
     """A small network leaves half the cores to the front end, which costs as much as it does."""
     threads = torch.get_num_threads()
-    if sum(each.numel() for each in net.parameters()) < 1_000_000:
-        torch.set_num_threads(max(threads // 2, 1))
+    usable = min(threads, cores())  # torch does not see a container's quota
+    small = sum(each.numel() for each in net.parameters()) < 1_000_000
+    torch.set_num_threads(max(usable // 2, 1) if small else usable)
     try:
         yield
     finally:
