@@ -1,6 +1,11 @@
 """One contract for every format, then each format's own traps."""
 
+import gzip
 import pickle
+import re
+import struct
+import tempfile
+import zipfile
 from datetime import datetime, timedelta
 
 import h5py
@@ -9,6 +14,7 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+import pyuff
 import scipy.io
 import soundfile
 from nptdms import ChannelObject, TdmsWriter
@@ -17,7 +23,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import judder
 import writers
 from judder import JudderError, read, recording
-from judder.io import FORMATS, tdms
+from judder.io import FORMATS, tdms_segments
 
 RATE = 4000
 SAMPLES = np.random.default_rng(0).uniform(-0.9, 0.9, (2, 600)).astype(np.float32)
@@ -86,7 +92,7 @@ def test_a_foreign_file_is_refused_by_name(written):
 
 
 @pytest.mark.parametrize(  # the other formats' writers cannot write NaN
-    "name", sorted(set(writers.FORMATS) - {"a.WAV", "a.flac", "a.uff", "binary.uff"})
+    "name", [name for name in writers.FORMATS if not re.search("WAV|flac|uff|bwf|aiff", name)]
 )
 def test_nan_is_refused_with_its_place(name, tmp_path):
     damaged = SAMPLES.copy()
@@ -94,7 +100,7 @@ def test_nan_is_refused_with_its_place(name, tmp_path):
     writers.FORMATS[name][0](tmp_path / name, damaged, RATE)
     with pytest.raises(JudderError, match=r"sample 300|line 3[0-2]\d"):
         read(tmp_path / name)
-    if not name.endswith((".lvm", ".xlsx")):  # which are checked whole
+    if not name.endswith((".lvm", "lvm.txt", ".xlsx")):  # which are checked whole
         assert read(tmp_path / name, channel=writers.FORMATS[name][1][0]).samples.shape == (1, 600)
 
 
@@ -176,7 +182,7 @@ def test_large_tdms_chunks_are_read_in_place_as_nptdms_reads_them(cut, tmp_path,
     (tmp_path / "a.tdms").write_bytes(whole[: len(whole) - cut])
     expected = read(tmp_path / "a.tdms").samples
     assert_array_equal(expected[:, :600], counts / 2 + 1)
-    monkeypatch.setattr(tdms, "_LARGE_CHUNK_BYTES", 1)
+    monkeypatch.setattr(tdms_segments, "_LARGE_CHUNK_BYTES", 1)
     monkeypatch.setattr(recording, "BLOCK_VALUES", 140)
     assert_array_equal(read(tmp_path / "a.tdms").samples, expected)
 
@@ -276,3 +282,148 @@ def test_a_tdms_time_channel_times_only_channels_of_its_length(tmp_path):
 def test_a_setting_and_a_time_vector_that_disagree_give_no_rate(tmp_path):
     found = read(save_mat(tmp_path / "a.mat", {"x": X, "t": np.arange(600.0), "fs": 1000}))
     assert (found.sample_rate, "neither is used" in found.notes[0]) == (None, True)
+
+
+def test_a_compressed_file_leaves_no_copy_and_may_not_swell_or_nest(tmp_path, monkeypatch):
+    (tmp_path / "temp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temp"))
+    monkeypatch.setattr("judder.io.limits._ANY_EXPANSION_BYTES", 1 << 20)
+    writers.compressed(path := tmp_path / "a.csv.gz", SAMPLES, RATE)
+    assert read(path).name == str(path)
+    for content, message in [(path.read_bytes(), "twice"), (bytes(9 << 20), "200 times")]:
+        path.write_bytes(gzip.compress(content))
+        with pytest.raises(JudderError, match=message):
+            read(path)
+    assert list((tmp_path / "temp").iterdir()) == []
+
+
+def test_an_open_document_sheet_is_read(tmp_path):
+    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'
+    rows = "".join(f"<table:table-row>{cell.format(x)}</table:table-row>" for x in X)
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        file.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    assert_allclose(read(tmp_path / "a.ods").samples[0], X)
+
+
+@pytest.mark.parametrize("row", [1, 300, 600])
+def test_a_row_of_a_spreadsheets_errors_is_refused(row, tmp_path):
+    book = openpyxl.Workbook()
+    for number, cells in enumerate([("x", "y"), *SAMPLES.T.tolist()]):
+        book.active.append(["#N/A", "#REF!"] if number == row else cells)
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(JudderError, match=f"line {row + 1}"):
+        read(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_24", "FLOAT"])
+@pytest.mark.parametrize("stated", [0, 1200, 0xFFFFFFFF])
+def test_a_wav_whose_header_was_never_finished_is_read_whole(subtype, stated, tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", SAMPLES.T[:601].repeat(2, 0), RATE, subtype)
+    whole, data = read(path), bytearray(path.read_bytes())
+    at = data.index(b"data") + 4
+    data[4:8], data[at : at + 4] = (
+        struct.pack("<I", min(n, 2**32 - 1)) for n in (stated + at - 4, stated)
+    )
+    path.write_bytes(data)
+    found = read(path)
+    assert_array_equal(found.samples, whole.samples)
+    assert "unfinished" in found.notes[0]
+
+
+@pytest.mark.parametrize("tail", [b"LIST\x04\0\0\0INFO", b"TAG" + bytes(125), b"\0"])
+def test_what_follows_a_wavs_samples_is_not_read_as_more(tail, tmp_path):
+    writers.audio(path := tmp_path / "a.wav", SAMPLES, RATE)
+    path.write_bytes(path.read_bytes() + tail)
+    assert (read(path).samples.shape, read(path).notes) == ((2, 600), [])
+
+
+def segments(path, *properties, values=X):
+    with TdmsWriter(path) as writer:
+        for each in properties:
+            writer.write_segment([ChannelObject("g", "x", values, {"wf_increment": 0.001} | each)])
+    return path
+
+
+@pytest.mark.parametrize(
+    ("starts_s", "gaps"), [([0, 0, 0], 0), ([0, 0.61, 1.19], 0), ([0, 0.6, 2], 1), ([0, 0, 9], 1)]
+)
+def test_tdms_segments_that_do_not_follow_on_are_noted(starts_s, gaps, tmp_path):
+    stamps = ({"wf_start_time": datetime(2026, 1, 2) + timedelta(seconds=s)} for s in starts_s)
+    notes = read(segments(tmp_path / "a.tdms", *stamps)).notes
+    assert ["1 gap" in note and "sample 1,200" in note for note in notes] == [True] * gaps
+
+
+@pytest.mark.parametrize("key", ["unit_string", "NI_Scale[0]_Linear_Slope"])
+def test_a_tdms_channel_that_changes_its_unit_or_scale_is_refused(key, tmp_path):
+    with pytest.raises(JudderError, match="changes its unit or scale"):
+        read(segments(tmp_path / "a.tdms", {key: "g"}, {key: "V"}))
+
+
+def test_raw_counts_never_get_the_unit_of_their_scale(tmp_path):
+    counts = (1000 * X).astype(np.int16)
+    raw = {"unit_string": "g", "NI_Scaling_Status": "unscaled"}
+    np.savez(tmp_path / "a.npz", x=counts, unit="g", sensitivity=0.004)
+    for path in segments(tmp_path / "a.tdms", raw, values=counts), tmp_path / "a.npz":
+        assert (read(path).units, "scale" in read(path).notes[0]) == ((None,), True)
+    scaled = raw | {"NI_Scaling_Status": "scaled", "NI_Scale[0]_Scale_Type": "Reciprocal"}
+    assert read(segments(tmp_path / "b.tdms", scaled)).units == ("g",)
+
+
+def test_a_spectrum_beside_a_waveform_is_left_out_and_alone_is_refused(tmp_path):
+    spectrum = {"freq": np.arange(600) * 2.0, "amplitude": np.abs(Y)}
+    found = read(save_mat(tmp_path / "a.mat", {"x": X, "fs": RATE} | spectrum))
+    assert (found.channels, "a spectrum" in found.notes[0]) == (("x",), True)
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        writer.write_segment([ChannelObject("g", *each) for each in spectrum.items()])
+    for path in tmp_path / "a.tdms", save_mat(tmp_path / "b.mat", spectrum):
+        with pytest.raises(JudderError, match="a spectrum"):
+            read(path)
+
+
+@pytest.mark.parametrize(("time", "gaps"), [("10:00:00,15", 0), ("10:00:00", 0), ("11:00:00", 1)])
+def test_lvm_segments_that_do_not_follow_on_are_noted(time, gaps, tmp_path):
+    lines = ["LabVIEW Measurement|", "Separator|Tab", "X_Columns|No", "***End_of_Header***|"]
+    lines.insert(2, "Decimal_Separator|.")
+    for start in "10:00:00", time:
+        lines += ["|", "Channels|1|", "Samples|600|", "Date|2026/01/02|", f"Time|{start}|", "X0|0|"]
+        lines += ["Delta_X|0.00025|", "***End_of_Header***||", "X_Value|x|Comment"]
+        lines += [f"|{x}" for x in X]
+    (tmp_path / "a.lvm").write_text("\n".join(lines).replace("|", "\t"))
+    found = read(tmp_path / "a.lvm")
+    assert (found.samples.shape, ["1 hour" in n for n in found.notes]) == ((1, 1200), [True] * gaps)
+
+
+@pytest.mark.parametrize("even", [0, 1])
+@pytest.mark.parametrize(  # pyuff cannot write single binary, which instruments/binary.ufb is
+    ("binary", "double"), [(0, False), (0, True), (1, True)]
+)
+def test_uff_is_read_as_pyuff_reads_it(binary, even, double, tmp_path):
+    writers.uff(tmp_path / "a.uff", SAMPLES[:, :599], RATE)
+    sets = pyuff.UFF(str(tmp_path / "a.uff")).read_sets()
+    form = {"binary": binary, "abscissa_spacing": even, "ord_data_type": 4 if double else 2}
+    file = pyuff.UFF(str(tmp_path / "b.uff"))
+    file.write_sets([each | form for each in sets], force_double=double)
+    found = read(tmp_path / "b.uff")
+    assert_allclose(found.samples, [each["data"] for each in file.read_sets()], rtol=1e-6)
+    assert (found.sample_rate, found.notes) == (RATE, [])
+
+
+@pytest.mark.parametrize(
+    ("metre", "label", "unit"),
+    [
+        (1, "NONE", "m/s²"),
+        (39.3700787, "NONE", "in/s²"),
+        (1000, "mm/s^2", "mm/s^2"),
+        (1000, "m/s2", None),
+        (1, "V", "V"),
+        (7, "NONE", None),
+    ],
+)
+def test_a_uff_unit_comes_from_its_label_and_its_units_set(metre, label, unit, tmp_path):
+    writers.uff(path := tmp_path / "a.uff", SAMPLES, RATE)
+    text = path.read_text().replace(" g ".ljust(8), f" {label}".ljust(8))
+    text = text.replace("g\n".rjust(8), f"{label}\n".rjust(8))
+    path.write_text(f"    -1\n   164\n         9\n  {metre:.17E}  1.0D+00  1.0D+00\n    -1\n{text}")
+    assert read(path).units == (unit, unit)

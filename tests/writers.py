@@ -1,5 +1,9 @@
 """A writer for each format, through its own library where that can write."""
 
+import bz2
+import gzip
+import lzma
+
 import h5py
 import hdf5storage
 import numpy as np
@@ -95,10 +99,37 @@ def uff(path, samples, rate, binary=0, function=1):
         pyuff.UFF(str(path)).write_sets(fields | data, "add")
 
 
+def compressed(path, samples, rate):
+    inner = path.with_suffix("")
+    {".csv": text, ".mat": mat, ".npz": npz}[inner.suffix](inner, samples, rate)
+    module = {".gz": gzip, ".bz2": bz2, ".xz": lzma}[path.suffix]
+    path.write_bytes(module.compress(inner.read_bytes()))
+    inner.unlink()
+
+
+def renamed(write, suffix):
+    """A writer of files whose names do not tell their format."""
+
+    def write_and_rename(path, samples, rate):
+        write(path.with_suffix(suffix), samples, rate)
+        path.with_suffix(suffix).rename(path)
+
+    return write_and_rename
+
+
 # File name: its writer, the channel names that it gives, and whether it keeps the rate and unit.
 FORMATS = {
     "a.csv": (text, NAMES, True, True),
     "no-suffix": (text, NAMES, True, True),
+    "text.xls": (text, NAMES, True, True),
+    "a.csv.gz": (compressed, NAMES, True, True),
+    "a.mat.bz2": (compressed, NAMES, True, True),
+    "a.npz.xz": (compressed, NAMES, True, True),
+    "mat.dat": (renamed(mat, ".mat"), NAMES, True, True),
+    "lvm.txt": (lvm, NAMES, True, True),
+    "uff.asc": (uff, NAMES, True, True),
+    "a.bwf": (renamed(audio, ".wav"), ["ch1", "ch2"], True, False),
+    "a.aiff": (audio, ["ch1", "ch2"], True, False),
     "a.mat": (mat, NAMES, True, True),
     "v73.mat": (mat73, NAMES, True, True),
     "a.npz": (npz, NAMES, True, True),

@@ -15,6 +15,10 @@ T = TypeVar("T")
 
 MAX_CHANNELS = 512
 BLOCK_VALUES = 1 << 20
+OVERLOAD = 1e12  # past any measurement; instruments write 9.9e37
+
+
+GIVE_RATE = "Pass --sample-rate, or add a sample_rate column to the manifest."
 
 
 def block_length(channels: int) -> int:
@@ -56,7 +60,7 @@ class Signal:
     """Channels at one rate, read block by block so that any length fits in memory.
 
     ``blocks()`` starts a new pass and yields finite float32 ``(channels, time)`` arrays.
-    ``notes`` may grow during a pass, as gaps are found.
+    ``notes`` and ``glitches`` may grow during a pass.
     """
 
     name: str
@@ -65,13 +69,12 @@ class Signal:
     units: tuple[str | None, ...]
     blocks: Callable[[], Iterator[Samples]]
     notes: list[str] = field(default_factory=list)
+    glitches: dict[str, float] = field(default_factory=dict)  # by channel: the greatest replaced
 
     def require_rate(self) -> float:
         if self.sample_rate is None:
-            raise DataError(
-                f"{self.name} has no sample rate, and no time column with a unit. "
-                "Pass --sample-rate, or add a sample_rate column to the manifest."
-            )
+            # The reader's notes say why a time column or a stated rate was of no use.
+            raise DataError(" ".join([f"{self.name} has no sample rate.", *self.notes, GIVE_RATE]))
         return self.sample_rate
 
     def read(self) -> "Recording":

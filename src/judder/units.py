@@ -1,6 +1,18 @@
 """Units as people spell them, and the factors between them."""
 
+import re
+import unicodedata
+from functools import lru_cache
+
 _G = 9.80665
+_LENGTHS = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "inch": 0.0254, "ft": 0.3048}
+_LENGTHS |= {"mil": 25.4e-6, "mils": 25.4e-6, "micron": 1e-6, "microns": 1e-6}
+
+
+def _lengths_per(*times: str) -> dict[str, float]:
+    lengths = _LENGTHS | {"in": 0.0254}  # by itself, "in" is as likely to mean the inlet
+    return {length + time: size for length, size in lengths.items() for time in times}
+
 
 # For each quantity, spellings (as `_fold` leaves them) and their size in the SI unit.
 _QUANTITIES: dict[str, dict[str, float]] = {
@@ -15,14 +27,12 @@ _QUANTITIES: dict[str, dict[str, float]] = {
     },
     "frequency": {"hz": 1.0, "khz": 1e3, "mhz": 1e6, "s/s": 1.0, "ks/s": 1e3, "ms/s": 1e6},
     "acceleration": {
-        **dict.fromkeys(["g", "gs", "g's", "gn"], _G),
-        **dict.fromkeys(["m/s2", "m/s/s", "ms-2", "m/sec2"], 1.0),
-        "mg": _G / 1e3,
-        "mm/s2": 1e-3,
-        "in/s2": 0.0254,
+        **dict.fromkeys(["g", "gs", "g's", "g-s", "gn"], _G),
+        **_lengths_per("/s2", "/s/s", "/ss", "s-2"),
+        **{"mg": _G / 1e3, "м/с2": 1.0},  # noqa: RUF001
     },
-    "velocity": {"m/s": 1.0, "mm/s": 1e-3, "um/s": 1e-6, "in/s": 0.0254, "ips": 0.0254},
-    "displacement": {"m": 1.0, "mm": 1e-3, "um": 1e-6, "mil": 25.4e-6, "mils": 25.4e-6},
+    "velocity": {**_lengths_per("/s", "s-1"), "ips": 0.0254, "мм/с": 1e-3},  # noqa: RUF001
+    "displacement": _LENGTHS,
     "force": {"n": 1.0, "newton": 1.0, "newtons": 1.0, "kn": 1e3, "lbf": 4.448222},
     "voltage": {"v": 1.0, "volt": 1.0, "volts": 1.0, "mv": 1e-3, "uv": 1e-6},
     "current": {"a": 1.0, "amps": 1.0, "ma": 1e-3},
@@ -45,19 +55,28 @@ _UNCONVERTED = {
     "°c",
     "degc",
     "mpa",
-    "db",
     "counts",
     "-",
 }
-_SPELLING = str.maketrans({"²": "2", "µ": "u", "μ": "u", "^": None, "*": None, " ": None})
+_SPELLING = str.maketrans("μ−\u2215\u2019", "u-/'", "^*·⋅. ")
+_PER_SECOND = re.compile(r"(?:/|per)se[ck](?:onds?)?")
+_PEAK = re.compile(r"(?<=\w)[_,-]?\(?(0-)?(pk|peak)\)?$")  # which every waveform's samples are
+_SPECTRAL = re.compile(r"db(\(?[acz]\)?|u?v|[mug]|fs|spl|\(?re.*)?|.+/(√|sqrt|rt)?\(?hz\)?")
 
 
+@lru_cache(1024)
 def _fold(unit: str) -> str:
-    return unit.translate(_SPELLING).lower()
+    text = unicodedata.normalize("NFKC", unit).translate(_SPELLING).lower()
+    return _PEAK.sub("", _PER_SECOND.sub("/s", text))
 
 
 def is_unit(text: str) -> bool:
-    return _fold(text) in _UNITS or _fold(text) in _UNCONVERTED
+    return _fold(text) in _UNITS or _fold(text) in _UNCONVERTED or is_spectral(text)
+
+
+def is_spectral(unit: str | None) -> bool:
+    """Whether it is decibels or a density, which no waveform is in."""
+    return _SPECTRAL.fullmatch(_fold(unit or "")) is not None
 
 
 def quantity(unit: str | None) -> str | None:

@@ -237,7 +237,7 @@ class Corpus:
         )
 
     def _check(self) -> None:
-        wild = outliers([(item.label, item.signal.units, item.profile) for item in self.items])
+        wild = outliers([(item.label, item.signal, item.profile) for item in self.items])
         for index, reason in wild.items():
             self.note(f"Skipped {self.items[index].entry.name}: {reason}")
         self.items = [item for index, item in enumerate(self.items) if index not in wild]

@@ -9,7 +9,7 @@ from judder import units
 from judder.data.entry import Entry
 from judder.errors import listing
 from judder.quality import Profile
-from judder.recording import same_rate
+from judder.recording import Signal, same_rate
 
 # Real recordings of one class differ a hundredfold, so only a far wider, empty gap is corruption.
 _WILD_GAP = 500
@@ -59,8 +59,8 @@ def rate_notes(entries: Sequence[Entry], rates: Sequence[float]) -> list[str]:
     return []
 
 
-def outliers(recordings: Sequence[tuple[str, Sequence[str | None], Profile]]) -> dict[int, str]:
-    """Given each one's label, units and profile: the few that dwarf all others, with the reason.
+def outliers(recordings: Sequence[tuple[str, Signal, Profile]]) -> dict[int, str]:
+    """Given each one's label, signal and profile: the few that dwarf all others, with the reason.
 
     All the recordings of one class are never outliers: that may be just what the fault is like.
     """
@@ -68,12 +68,17 @@ def outliers(recordings: Sequence[tuple[str, Sequence[str | None], Profile]]) ->
     most = max(1, int(_WILD_SHARE * len(recordings)))
     if len(recordings) < 4:
         return found
-    labels, all_units, profiles = zip(*recordings, strict=True)
+    labels, signals, profiles = zip(*recordings, strict=True)
+    all_units = [signal.units for signal in signals]
+    # Replacing its glitches must not make a file of garbage look sound.
+    glitches = [[each.glitches.get(name, 0) for name in each.channels] for each in signals]
     usual = [next(filter(None, each), None) for each in zip(*all_units, strict=True)]
     gains = [
         [units.factor(*pair) or 1 for pair in zip(own, usual, strict=True)] for own in all_units
     ]
-    for channel, peaks in enumerate((np.array([profile.peak for profile in profiles]) * gains).T):
+    for channel, peaks in enumerate(
+        (np.maximum([each.peak for each in profiles], glitches) * gains).T
+    ):
         order = np.argsort(-peaks)
         gaps = peaks[order[:most]] > _WILD_GAP * peaks[order[1 : most + 1]]
         for count in np.flatnonzero(gaps)[::-1] + 1:

@@ -1,7 +1,7 @@
 """`judder inspect`: what each file holds, and what is wrong with it."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from judder.data.dataset import Data, Dataset
@@ -10,8 +10,9 @@ from judder.data.findings import duplicate_groups, duplicate_note, outliers, rat
 from judder.data.preview import Preview, Sketcher
 from judder.errors import DataError
 from judder.io import Source
-from judder.quality import Profile, first_copies
-from judder.recording import Signal
+from judder.quality import HEAVY_CLIPPING, Profile, first_copies
+from judder.recording import GIVE_RATE, OVERLOAD, Signal
+from judder.transforms.frontend import LEAST_WINDOW
 
 PREVIEWED_FILES = 40
 
@@ -31,15 +32,21 @@ class FileFacts:
     entry: Entry
     channels: list[ChannelFacts] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # why it cannot be used, though it is read
     error: str | None = None
-    profile: Profile | None = None  # of its first group of channels
+    first: tuple[Signal, Profile] | None = None  # its first group of channels
     previews: list[Preview] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         if self.error:
             return {"file": self.entry.name, "error": self.error}
         channels = [asdict(channel) for channel in self.channels]
-        return {"file": self.entry.name, "channels": channels, "notes": self.notes}
+        return {
+            "file": self.entry.name,
+            "channels": channels,
+            "problems": self.problems,
+            "notes": self.problems + self.notes,
+        }
 
 
 @dataclass(frozen=True)
@@ -47,28 +54,53 @@ class Inspection:
     files: list[FileFacts]
     notes: list[str]  # on the files as a whole
 
+    @property
+    def errors(self) -> list[str]:
+        return [file.error for file in self.files if file.error]
+
+    @property
+    def problems(self) -> list[tuple[str, list[str]]]:
+        """Each problem with the files that have it. The rarest is first, since it is news."""
+        names = defaultdict(list)
+        for file in self.files:
+            for problem in file.problems:
+                names[problem].append(file.entry.name)
+        return sorted(names.items(), key=lambda each: len(each[1]))
+
+    @property
+    def verdict(self) -> str:
+        unusable = sum(bool(file.error or file.problems) for file in self.files)
+        noted = sum(bool(file.notes and not file.problems) for file in self.files)
+        count = len(self.files)
+        if not unusable:
+            verdict = f"All {count:,} files can be used." if count > 1 else "The file can be used."
+        elif count > 1:
+            verdict = f"{unusable:,} of {count:,} files cannot be used as they are."
+        else:
+            verdict = "The file cannot be used as it is."
+        usable = f" {noted:,} usable {'files have' if noted > 1 else 'file has'} notes."
+        return verdict + usable * bool(noted and count > 1)
+
 
 def inspect(data: Data, *, previews: bool = False) -> Inspection:
     """Read every recording once. With ``previews``, keep waveforms and spectra of some to draw."""
     entries = Dataset(data).entries
     shown = _spread(entries) if previews else set()
     files = [_facts(entry, index in shown) for index, entry in enumerate(entries)]
-    read = [(file, file.profile) for file in files if file.profile]
+    read = [(file, *file.first) for file in files if file.first]
 
-    for group in duplicate_groups(first_copies([profile.fingerprint for _, profile in read])):
+    for group in duplicate_groups(first_copies([profile.fingerprint for *_, profile in read])):
         note = duplicate_note([read[index][0].entry for index in group])
         for index in group:
             read[index][0].notes.append(note)
     alike = defaultdict(list)
-    for file, profile in read:
-        alike[len(profile.channels)].append((file, profile))
-    for count, peers in alike.items():
-        wild = outliers(
-            [(f.entry.label, [c.unit for c in f.channels[:count]], profile) for f, profile in peers]
-        )
+    for file, signal, profile in read:
+        alike[len(profile.channels)].append((file, signal, profile))
+    for peers in alike.values():
+        wild = outliers([(file.entry.label, signal, profile) for file, signal, profile in peers])
         for index, reason in wild.items():
-            peers[index][0].notes.append(f"Training will skip this file: {reason}")
-    rated = [(file.entry, rate) for file, _ in read if (rate := file.channels[0].sample_rate)]
+            peers[index][0].problems.append(f"Training will skip this file: {reason}")
+    rated = [(file.entry, rate) for file, *_ in read if (rate := file.channels[0].sample_rate)]
     return Inspection(files, rate_notes([entry for entry, _ in rated], [rate for _, rate in rated]))
 
 
@@ -85,14 +117,14 @@ def _spread(entries: list[Entry]) -> set[int]:
 def _facts(entry: Entry, preview: bool) -> FileFacts:
     facts = FileFacts(entry)
     try:
-        signals = _signals(entry, entry.source())
+        signals, profiles = _signals(entry, entry.source()), []
         for signal in signals:
             profile = Profile(signal.channels)
             sketcher = Sketcher(signal) if preview else None
             for block in profile.watch(signal.blocks()):
                 if sketcher:
                     sketcher.add(block)
-            facts.profile = facts.profile or profile
+            profiles.append(profile)
             facts.previews += sketcher.previews() if sketcher else []
             facts.notes += [n for n in signal.notes + profile.problems() if n not in facts.notes]
             facts.channels += [
@@ -107,9 +139,27 @@ def _facts(entry: Entry, preview: bool) -> FileFacts:
             ]
     except DataError as error:
         return FileFacts(entry, error=str(error))
-    if len({signal.sample_rate for signal in signals}) > 1:
-        facts.notes.append("Its channels have different rates: choose among them with --channel.")
+    # Without its reader, which would keep the whole of some files in memory.
+    facts.first = replace(signals[0], blocks=().__iter__), profiles[0]
+    facts.problems = _problems(signals, profiles)
     return facts
+
+
+def _problems(signals: list[Signal], profiles: list[Profile]) -> list[str]:
+    """What would stop every model from using a file."""
+    problems = []
+    rates = {signal.sample_rate for signal in signals}
+    if rates == {None}:
+        problems.append(f"No sample rate. {GIVE_RATE}")
+    elif len(rates) > 1:
+        problems.append("Its channels have different rates: choose among them with --channel.")
+    if max(each.length for each in profiles) < LEAST_WINDOW:
+        problems.append(f"Too short: no model can use fewer than {LEAST_WINDOW} samples.")
+    elif all((each.dead | (each.clipped >= HEAVY_CLIPPING)).all() for each in profiles):
+        problems.append("Every channel is dead or heavily clipped. Check the sensors and the gain.")
+    if max(each.peak.max() for each in profiles) > OVERLOAD:
+        problems.append(f"Values past {OVERLOAD:g} mark an overload or a corrupt file.")
+    return problems
 
 
 def _signals(entry: Entry, source: Source) -> list[Signal]:

@@ -1,10 +1,12 @@
 """Telling time and row numbers from signals, and rates from other settings, by name and shape."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
 from judder import units
+from judder.errors import DataError
 from judder.io.clock import Times, tidy_rate
 
 _SECONDS = {"t", "time", "times", "elapsedtime", "relativetime", "tout"}
@@ -16,8 +18,13 @@ _ROW_NUMBER = re.compile(
     r"#|i|n|nr|no|id|idx|index|row|record|scan|seq|sequence|count|counter|samples?(no|number|index)?"
     r"|unnamed0\d*|indexlevel0|xvalue"
 )
+_FREQUENCY_WORDS = {
+    *("f", "freq", "freqs", "frequency", "frequencies", "hz", "khz", "cpm", "bin", "bins"),
+    *("frequenz", "fréquence", "frequence", "frecuencia", "frequenza", "frequentie", "频率"),
+}
+_SPECTRUM_WORDS = {"psd", "fft", "spectrum", "spectra", "spektrum", "spectre"}
 _RATE = re.compile(r"(fs|sr|srate|sfreq|sampl(e|ing)(rate|freq|frequency)|abtastrate)(hz)?")
-_STEP = re.compile(r"(dt|deltat|sampl(e|ing)(interval|period))s?")
+_STEP = re.compile(r"(dt|deltat|[tx]inc(r|rement)?|tinterval|sampl(e|ing)(interval|period))s?")
 _LATEST_S = 1e11  # of any clock that counts seconds since 1970
 
 # Enough values for a slow wave to turn round, which a clock never does.
@@ -53,6 +60,7 @@ def seconds_per_tick(name: str, unit: str | None, first: float = 0.0) -> float |
     return stated or (1.0 if _fold(name) in _SECONDS and abs(first) < _LATEST_S else None)
 
 
+@lru_cache(1024)  # the files of a folder have the same headers
 def names_time(name: str, unit: str | None) -> bool:
     """Whether a header may be that of time. `runs_like_time` then decides."""
     if unit and units.quantity(unit) != "time":
@@ -66,6 +74,21 @@ def runs_like_time(name: str, values: Times) -> bool:
     if _fold(name) in _TIME_WORDS - {"t"}:
         return not len(moves) or bool(abs(moves.mean()) > 0.8)
     return bool(len(moves) and abs(moves.mean()) > 0.96)
+
+
+def names_frequency(name: str, unit: str | None) -> bool:
+    """Whether a header may be that of a spectrum's axis, which also `rises`."""
+    if units.quantity(unit):
+        return units.quantity(unit) == "frequency"
+    return bool(_FREQUENCY_WORDS.intersection(_words(f"{name} {unit or ''}")))
+
+
+def names_spectrum(name: str) -> bool:
+    return bool(_SPECTRUM_WORDS.intersection(_words(name)))
+
+
+def not_a_waveform(name: object, holds: str = "a spectrum") -> DataError:
+    return DataError(f"{name} holds {holds}, not a time signal. Export the waveform.")
 
 
 def names_row_number(name: str) -> bool:

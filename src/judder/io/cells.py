@@ -2,12 +2,15 @@
 
 import csv
 import re
+from collections.abc import Iterable
 
+from judder.errors import DataError
 from judder.io.strings import is_number
 
 Cells = list[str]
 
-TIME_OF_DAY = r"(\d\d?):(\d\d):(\d\d(?:[.,:]\d+)?)"
+NO_SEPARATOR = "\x1f"
+TIME_OF_DAY = r"(\d\d?):(\d\d?):(\d\d?)(?:[.,:](\d+))?"
 _NAMES = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun|day"
 _DATE = re.compile(r"\d+[-./](\d+|[a-z]{3})[-./]\d+", re.IGNORECASE)
 _STAMP = re.compile(
@@ -17,8 +20,10 @@ _STAMP = re.compile(
 )
 # A number as a spreadsheet may dress it: grouped, bracketed, or with a unit.
 _DRESSED = re.compile(r"[-+−(]?\d[\d.,'\uff0e\s]{0,30}[-)]?(\s?[a-zA-Zµ°%][\w/^²]{0,3})?")
+_PARTS = re.compile(r"[-+−]?(\d*)[.,]?(\d*)(?:[eE][-+]?(\d*))?")  # of a number, or of its start
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity|1\.#\w+)", re.IGNORECASE)
-_NO_VALUE = re.compile(r"|na|n/a|null|none|#[\w/]+[!?]?|-+", re.IGNORECASE)
+# A spreadsheet's errors end in ! or ?, except #N/A and its translations. "#time" is a header.
+_NO_VALUE = re.compile(r"|na|n/a|null|none|#\S+[!?]|#\w/\w|#nv|##+|-+", re.IGNORECASE)
 
 
 def split(line: str, separator: str) -> Cells:
@@ -31,7 +36,7 @@ def split(line: str, separator: str) -> Cells:
     cells = line.split(separator)
     if '"' in line:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def kind(cell: str) -> str:
@@ -51,3 +56,35 @@ def loose_kind(cell: str) -> str:
 
 def is_date(cell: str) -> bool:
     return _DATE.fullmatch(cell) is not None
+
+
+def comma_is_decimal(rows: Iterable[str]) -> bool | None:
+    """Whether ``12,5`` in these rows is one number or two; None if nothing in them tells."""
+    text = "\n".join(rows)
+    if not re.search(r"\d,\d", text) or re.search(r"\d\.\d|,[-+]|,\d+,\d|(?<![\d,])0\d+,", text):
+        return False
+    return True if re.search(r",0\d|-0,|\d[eE][-+]?\d", text) else None
+
+
+def ambiguous_comma(name: object, row: str, line: int) -> DataError:
+    return DataError(
+        f"{name}: {row[:60]!r} on line {line} may be two columns, or one number with a decimal "
+        "comma. Add a header row that names each column, or save it with decimal points."
+    )
+
+
+def ends_early(cell: str, above: Cells) -> bool:
+    """Whether a number lacks digits that all those above it have: ``-3.2`` under ``-1.2e-04``."""
+    if not (parts := _PARTS.fullmatch(cell)):
+        return False
+    if not is_number(cell):
+        return True
+    found = (each.groups("") for each in map(_PARTS.fullmatch, above) if each)
+    others = [tuple(map(len, each)) for each in found]
+    own = list(map(len, parts.groups("")))
+    for place in (2, 1, 0):  # the exponent, or else the decimals, or else the whole number
+        lengths = {each[place] for each in others}
+        if own[place] or lengths != {0}:
+            fixed = len(others) > 1 and (len(lengths) == 1 or place == 2)
+            return fixed and own[place] < min(lengths)
+    return False

@@ -1,5 +1,7 @@
 """The rate, gaps and jitter that a time axis shows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +11,8 @@ Times = NDArray[np.float64]
 
 _SAMPLE = 8192  # steps that are enough to tell what is usual
 _RATE_CHANGE = 0.15
+_RATE_DOUBT = 0.02  # a rate this far off is still well within the search for a shaft's speed
+DAY_S = 86_400
 
 
 def tidy_rate(rate: float, tolerance: float = 0.0) -> float:
@@ -26,6 +30,7 @@ class Clock:
     def __init__(self, name: object) -> None:
         self.name = name
         self.rate: float | None = None
+        self.doubt: str | None = None  # why it gives no rate, though it runs
         self._pace: float | None = None
         self._last: float | None = None
         self._seen = 0
@@ -52,12 +57,16 @@ class Clock:
         usual = float(np.quantile(ticks[:_SAMPLE], 0.5, method="lower"))
         if usual < 0:
             raise DataError(f"{self.name}: time runs backwards. Sort the rows, oldest first.")
-        self._check_pace(ticks, counts, start + at)
         longest, jitters = _longest_step(ticks[:_SAMPLE], usual)
         # Stamps of fixed digits coarsen as they grow, and then each stands for several samples.
         regular = (ticks > 0) & (ticks <= longest)
         step = ticks[regular].sum() / counts[regular].sum()
         regular |= (ticks > 0) & (counts > 1) & (ticks <= 1.2 * (counts + 1) * step)
+        if self.rate is None and not self.doubt:
+            self.doubt = _packet_doubt(ticks, counts, regular, even=not jitters)
+        if self.doubt:
+            return self
+        self._check_pace(ticks, counts, start + at)
         if not regular.all():
             self._first_gap = self._first_gap or start + int(at[~regular][0]) + 1
             self._gaps += int(np.count_nonzero(~regular))
@@ -75,7 +84,7 @@ class Clock:
         quarter = len(ticks) // 4
         for first in range(0, 4 * quarter, quarter) if quarter >= 100 else ():
             part = slice(first, first + min(quarter, _SAMPLE // 4))
-            steady = (ticks[part] > 0) & (ticks[part] < 2.5 * np.median(ticks[part]))
+            steady = (ticks[part] > 0) & (ticks[part] < 2.5 * np.quantile(ticks[part], 0.6))
             if steady.any():
                 pace = counts[part][steady].sum() / ticks[part][steady].sum()
                 self._pace = self._pace or pace
@@ -86,15 +95,78 @@ class Clock:
                     )
 
     def notes(self) -> list[str]:
-        notes = []
-        if self._gaps:
-            notes.append(
-                f"Time has {self._gaps:,} gap(s) or jump(s), {self._lost_s:.3g} s in all, the "
-                f"first after sample {self._first_gap:,}. The samples are joined as they are."
-            )
+        if self.doubt:
+            return [self.doubt]
+        notes = [_gap_note(self._gaps, self._lost_s, self._first_gap)] if self._gaps else []
         if self._jitter > 0.02:
             notes.append(f"Time steps jitter by {self._jitter:.0%}; the rate is their mean.")
         return notes
+
+
+def changes_midway(name: object, channel: str, what: str) -> DataError:
+    return DataError(
+        f"{name}: channel {channel} changes its {what} from one segment to another. Save each "
+        "measurement in a file of its own."
+    )
+
+
+def segment_gaps(
+    starts: Sequence[tuple[int, float]], rate: float, resolution_s: float = 0.0
+) -> list[str]:
+    """A note, if segments do not follow on. Each has its first sample, and its time in seconds."""
+    firsts, times = np.array(starts, float).reshape(-1, 2).T
+    spans = np.diff(firsts) / rate
+    late = np.diff(times) - spans
+    # A computer stamps a segment as it arrives, which may be some hundredths of a second late.
+    gaps = np.abs(late) > np.minimum(0.1 * spans, 0.05) + 1.5 / rate + resolution_s
+    if not gaps.any():
+        return []
+    return [_gap_note(int(gaps.sum()), late[gaps].clip(0).sum(), int(firsts[1:][gaps][0]))]
+
+
+def _gap_note(count: int, lost_s: float, first: int) -> str:
+    longer = {"day(s)": DAY_S, "hour(s)": 3600}
+    also = (f" ({lost_s / size:.2g} {unit})" for unit, size in longer.items() if lost_s > size - 60)
+    seconds = f"{lost_s:.3g}" if lost_s < 100 else f"{lost_s:,.0f}"
+    return (
+        f"Time has {count:,} gap(s) or jump(s), {seconds} s{next(also, '')} in all, the first "
+        f"after sample {first:,}. The samples are joined as they are."
+    )
+
+
+def _packet_doubt(
+    ticks: Times, counts: NDArray[np.intp], regular: NDArray[np.bool_], *, even: bool
+) -> str | None:
+    """Why the usual step does not give the rate, if time breaks often enough for that.
+
+    A computer stamps samples as it unpacks them, so they seem to come in quick bursts though none
+    is lost. The true rate is then the overall one; but were the breaks real, it would not be.
+    """
+    breaks = np.flatnonzero(~regular)
+    if len(breaks) < 3 or breaks[-1] - breaks[0] < 0.4 * len(ticks):
+        return None
+    if np.mean(np.diff(breaks) == 1) > 0.7:  # one long step after another is a change of rate
+        return None
+    sizes, spans = (np.diff(np.cumsum(each)[breaks]) for each in (counts, ticks))
+    pauses = ticks[breaks[1:]]
+    pause_s, size = np.median(np.abs(pauses)), np.median(sizes)
+    usual = np.abs(pauses) <= 10 * pause_s  # packets may have true gaps among them too
+    within = counts[regular].sum() / ticks[regular].sum()
+    duty = sizes[usual].sum() / within / spans[usual].sum() if spans[usual].sum() > 0 else np.inf
+    if abs(duty - 1) < _RATE_DOUBT or duty > 2:  # the second is a clock that keeps restarting
+        return None
+    if pause_s > 2 or (pause_s > 0.5 and duty < 0.5 and even):  # no link waits so long: captures
+        return None
+    if np.mean(np.abs(sizes - size) <= 0.1 * size) < 0.8:  # of uneven sizes
+        # Samples that were dropped leave whole steps, at random places.
+        whole_steps = np.mean(np.abs((pauses * within + 0.5) % 1 - 0.5) < 0.1) > 0.9
+        if len(breaks) < 8 or (whole_steps and duty > 0.8):
+            return None
+    return (
+        f"Time is stamped in packets of about {size:.0f} samples, so it gives no rate: that is "
+        f"{tidy_rate(duty * within, 1e-3):g} Hz if no sample was lost between them, and "
+        f"{within:.0f} Hz if the breaks are real."
+    )
 
 
 def _longest_step(ticks: Times, usual: float) -> tuple[float, bool]:

@@ -12,7 +12,7 @@ import numpy as np
 from judder.errors import DataError
 from judder.io.limits import MAX_VARIABLES, check_depth
 from judder.io.source import Source
-from judder.io.variables import Annotated, Tree, tree_source
+from judder.io.variables import Annotated, MatlabObject, Tree, tree_source
 
 
 def open_source(path: Path, joiner: str = "/") -> Source:
@@ -28,6 +28,8 @@ def _convert(path: Path, node: Any, depth: int, visits: Iterator[int]) -> Any:
     """A group as a dict, and MATLAB's text, cells and struct arrays as SciPy reads them from v7."""
     check_depth(path, depth)
     settings = {name: value for name, value in node.attrs.items() if np.size(value) == 1}
+    if "MATLAB_object_decode" in settings:  # it holds a handle, which would pass for a signal
+        return MatlabObject()
     if isinstance(node, h5py.Group):
         members = {
             name: node[name]

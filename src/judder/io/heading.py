@@ -1,26 +1,23 @@
-"""What lies above the samples in delimited text: names, units, and perhaps the rate."""
+"""What lies above the samples in delimited text: the names and units of its columns."""
 
 import re
 from collections.abc import Sequence
+from itertools import chain, pairwise
 
 from judder import units
 from judder.io import axes
 from judder.io.cells import Cells, kind
-from judder.io.strings import is_number, may_be_thousands, name_and_unit, to_number
+from judder.io.strings import name_and_unit
 
-_SETTING = re.compile(
-    r"""\b(?P<key>[a-z][a-z_ ]{0,30}?)\s?(?:[\[(](?P<before>[\w/]+)[\])])?[\s:=,;|"]+
-    (?P<value>\d[\d.]*(?:,\d+)?(?:e[-+]?\d+)?)
-    (?:[\s,;|"]*(?P<after>[km]?hz|min|(?:[kmµun]|milli|micro)?s(?:/s|ec\w*)?)\b|(?=\s*(?:[,;|"\t]|$)))""",
-    re.IGNORECASE | re.VERBOSE,
-)
 # Headers that loggers put over columns with no cells below them.
 _EXTRAS = {"", "comment", "comments", "note", "notes", "marker", "event", "start", "increment"}
+_HEADING_ROWS = 60  # how far above the samples a header may lie
 
 
 def is_header(row: Cells, kinds: str) -> bool:
     """Whether a row names each column of these kinds. pandas leaves the first name empty."""
-    if len(row) < len(kinds) or any(cell.lower() not in _EXTRAS for cell in row[len(kinds) :]):
+    extras = (cell.lower() in _EXTRAS or "=" in cell for cell in row[len(kinds) :])
+    if len(row) < len(kinds) or not all(extras):
         return False
     names = [cell for cell, each in zip(row, kinds, strict=False) if each != "-"]
     named = [cell for cell in names if cell]
@@ -31,6 +28,10 @@ def is_header(row: Cells, kinds: str) -> bool:
         len(kinds) == 1 and ":" in row[0]
     ):
         return False  # "Operator: unknown"
+    if len(named) > 1 and all(
+        cell.startswith(named[0].partition(": ")[0] + ": ") for cell in named
+    ):
+        return False  # "Filter: off" for each column
     return counts_columns(row) or all(kind(cell) == "t" or cell == "-" for cell in named)
 
 
@@ -44,22 +45,38 @@ def counts_columns(row: Cells) -> bool:
 
 
 def names_and_units(preamble: Sequence[Cells], kinds: str) -> list[tuple[str, str | None]]:
-    """From the last rows before the samples: a header, and a row of units under it."""
-    rows = [row for row in preamble if re.search(r"[^-=_*\s]", "".join(row))]
-    unit_row = [""] * len(kinds)
-    for back in (1, 2):  # a row of descriptions may follow the units
-        if len(rows) > back and is_header(rows[-back - 1], kinds) and _is_units(rows[-back], kinds):
-            unit_row = [cell.strip("[]()") for cell in rows[-back]] + unit_row
-            rows = rows[:-back]
-            break
-    if not rows or not is_header(rows[-1], kinds):
-        return [("", None)] * len(kinds)
-    header = [cell.lstrip("#% ") or cell for cell in rows[-1][: len(kinds)]]
+    """From the rows before the samples: a header, and perhaps a row of units under it.
+
+    More rows may follow the units, with a description or a setting for each column.
+    """
+    rows = [row for row in preamble if re.search(r"[^-=_*\s]", "".join(row))][-_HEADING_ROWS:]
+    pairs = [
+        (len(rows) - index, _titles(header, row, kinds))
+        for index, (above, row) in enumerate(pairwise(rows), 1)
+        if _is_units(row, kinds) and is_header(header := _without_settings(above, kinds), kinds)
+    ][::-1]
+    last = [_titles(rows[-1], [], kinds)] if rows and is_header(rows[-1], kinds) else []
+    near = [titles for back, titles in pairs if back <= 2]
+    candidates = near + last + [titles for back, titles in pairs if back > 2]
+    timed = (titles for titles in candidates if any(axes.names_time(*each) for each in titles))
+    return next(chain(timed, candidates), [("", None)] * len(kinds))
+
+
+def _without_settings(row: Cells, kinds: str) -> Cells:
+    """``Spindle CH=2`` is the name ``Spindle``."""
+    return [re.sub(r"(?<=\S)\s+\w+=\S+$", "", cell) for cell in row[: len(kinds)]] + row[
+        len(kinds) :
+    ]
+
+
+def _titles(header: Cells, unit_row: Cells, kinds: str) -> list[tuple[str, str | None]]:
+    header = [cell.lstrip("#%/ ") or cell for cell in header[: len(kinds)]]
     if counts_columns(header):
         header = ["" if cell.isdigit() else cell for cell in header]
+    stated = [cell.strip("[]()") for cell in unit_row] + [""] * len(kinds)
     return [
         (name, unit or (None if below in ("", "-") else below))
-        for (name, unit), below in zip(map(name_and_unit, header), unit_row, strict=False)
+        for (name, unit), below in zip(map(name_and_unit, header), stated, strict=False)
     ]
 
 
@@ -69,14 +86,3 @@ def _is_units(row: Cells, kinds: str) -> bool:
     if not known or cells[0].casefold() in ("t", "time") or row[:2] in (["a", "b"], ["A", "B"]):
         return False
     return 2 * known >= len(cells) or units.quantity(cells[0]) == "time"
-
-
-def stated_rate(lines: Sequence[str], notes: list[str]) -> float | None:
-    for setting in (found for line in lines for found in _SETTING.finditer(line[:200])):
-        value, unit = setting["value"], setting["after"] or setting["before"] or ""
-        rate = axes.declared_rate(setting["key"], to_number(value), unit) if is_number(value) else 0
-        if rate and rate == to_number(value) and may_be_thousands(value):
-            notes.append(f"The rate in the header, {value}, is ambiguous: not used.")
-        elif rate:
-            return rate
-    return None

@@ -4,21 +4,41 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from judder.errors import DataError
 from judder.io import axes
-from judder.io.cells import Cells, is_date, kind, loose_kind, split
-from judder.io.heading import counts_columns, is_header, names_and_units, stated_rate
+from judder.io.cells import (
+    NO_SEPARATOR,
+    Cells,
+    ambiguous_comma,
+    comma_is_decimal,
+    ends_early,
+    is_date,
+    kind,
+    loose_kind,
+    split,
+)
+from judder.io.heading import counts_columns, is_header, names_and_units
 from judder.io.limits import check_channels
-from judder.io.strings import is_number, may_be_thousands, name_and_unit, to_number
+from judder.io.printed import Template, find_template
+from judder.io.settings import (
+    described,
+    lift_settings,
+    refuse_other_than_waveforms,
+    settings_under_keys,
+    stated_rate,
+)
+from judder.io.strings import is_number, may_be_thousands, name_and_unit, numbers_among
 from judder.io.table import Column
 
 # In order of preference: a comma may also be a decimal mark, and a space part of a date.
 _SEPARATORS = "\t;| ,"
-_NO_SEPARATOR = "\x1f"
-_BODY_LINES = 24
+_MAY_BE_SAMPLES = re.compile(r"(?!#)\D*\d")
+_BODY_LINES, _HEAD_ROWS = 24, 100
+_FEW_ROWS, _MANY_COLUMNS = 30, 32  # a table with both holds a channel in each row
 
 
 @dataclass(frozen=True)
@@ -33,14 +53,91 @@ class Layout:
     columns: list[Column]  # those that hold numbers or time stamps
     sample_rate: float | None
     notes: list[str]
+    rows: list[Cells]  # the first rows of samples
+    replacing: Sequence[Cells] = ()  # first rows that had settings beside them, without those
+    template: Template | None = None  # of printed rows
+
+    def is_cut(self, line: str) -> bool:
+        """Whether a last line, which has no line end, stops short of its last sample's end."""
+        cells, final = split(line, self.separator), self.columns[-1].position
+        if not re.match(r"(?!#).*\w", line):
+            return line.strip() in ("-", "+")
+        if self.template and len(cells) == 1 and not is_number(cells[0]):
+            return True
+        if len(cells) != final + 1:
+            return len(cells) <= final
+        above = [row[final] for row in self.rows[:-1] if len(row) > final]
+        return ends_early(cells[final], above)
+
+    def dates_of(self, position: int) -> int:
+        """The column that has the dates of a column of stamps: that one, or the one on its left."""
+        return position - (position > 0 and is_date(self.rows[-1][position - 1]))
 
 
 def sniff(name: object, lines: Sequence[str]) -> Layout:
     """Find the layout. The last lines show what a row of samples looks like."""
-    body = [line for line in lines if re.search(r"\d", line) and line[0] != "#"][-_BODY_LINES:]
+    template = find_template(name, lines)
+    if _is_json(lines, template):
+        raise not_json(name)
+    return _printed(name, lines, template) if template else _delimited(name, lines)
+
+
+def opens_json(line: str) -> bool:
+    return re.match(r'\s*(\{\s*("|$)|\[\s*([\[{"]|$|[-\d][^\]]*,))', line) is not None
+
+
+def not_json(name: object) -> DataError:
+    return DataError(
+        f"{name} is JSON, which has no one layout for samples, so Judder does not read it. "
+        "Export it as CSV, with one row for each sample."
+    )
+
+
+def _is_json(lines: Sequence[str], template: Template | None) -> bool:
+    """But for one flat record or list on each line, which is a printed row."""
+    if not opens_json(next(filter(str.strip, lines), "")):
+        return False
+    if template:
+        marks = "".join(template.between)
+        return marks.endswith(",") or marks.count("[") + marks.count("{") != 1
+    return next(filter(str.strip, reversed(lines))).rstrip().endswith(tuple(",[]{}"))
+
+
+def _printed(name: object, lines: Sequence[str], template: Template) -> Layout:
+    skip = next(index for index, line in enumerate(lines) if template.fits(line))
+    rows = [split(template.plain(line), NO_SEPARATOR) for line in lines[skip : skip + _HEAD_ROWS]]
+    width = len(template.stamps)
+    titles = zip(template.names_and_units(lines[:skip]), template.stamps, strict=True)
+    rows = [row for row in rows if len(row) == width]
+    columns = [_column(rows, at, *title, stamps) for at, (title, stamps) in enumerate(titles)]
+    notes = [f"Lines 1 to {skip} are unlike the rest, so they are left out."] * (skip > 10)
+    rate = stated_rate(lines[:skip], notes)
+    return Layout(
+        separator=NO_SEPARATOR,
+        padded=False,
+        quoted=False,
+        decimal_comma=template.decimal_comma,
+        skip=skip,
+        width=width,
+        fields=width,
+        columns=columns,
+        sample_rate=rate,
+        notes=notes,
+        rows=rows,
+        template=template,
+    )
+
+
+def _column(rows: list[Cells], position: int, name: str, unit: str | None, stamps: bool) -> Column:
+    head = numbers_among([] if stamps else [row[position] for row in rows])
+    return Column(position, name, unit, np.array(head), stamps)
+
+
+def _delimited(name: object, lines: Sequence[str]) -> Layout:
+    body = list(islice(filter(_MAY_BE_SAMPLES.match, reversed(lines)), _BODY_LINES))[::-1]
     separator = max(_SEPARATORS, key=lambda each: _fit(body, each))
     if not _fit(body, separator) or (separator == "," and _one_column(name, lines, body)):
-        separator = _NO_SEPARATOR
+        separator = NO_SEPARATOR
     rows = [split(line, separator) for line in body]
     rows = [row for row in rows if any(kind(cell) == "n" for cell in row)]
     if not rows:
@@ -52,44 +149,65 @@ def sniff(name: object, lines: Sequence[str]) -> Layout:
     usual = Counter("".join(map(kind, row)) for row in rows[:-6:-1]).most_common(1)[0][0]
     check_channels(name, usual.count("n") - 1)
     table = [split(line, separator) for line in lines]
+    beside, beside_end = lift_settings(table, usual)
     skip = _first_samples(table, usual.rstrip("-"))
+    if len(table) - skip < _FEW_ROWS and usual.count("n") > _MANY_COLUMNS:
+        raise DataError(
+            f"{name} has {usual.count('n')} columns and only {len(table) - skip} row(s). "
+            "Save one row for each sample and one column for each channel."
+        )
     # A column with any numbers in it is a signal, however damaged the last rows are.
-    columns_of = zip(*(row for row in table[skip:] if len(row) == len(usual)), strict=True)
     kinds = "".join(
-        each if each in "ns" else _odd_column(cells)
-        for each, cells in zip(usual, columns_of, strict=True)
+        each
+        if each in "ns"
+        else _odd_column([row[at] for row in table[skip:] if len(row) == len(usual)])
+        for at, each in enumerate(usual)
     ).rstrip("-")
     width = len(kinds)
     notes: list[str] = []
     if skip and _matches(table[skip - 1], kinds) and not counts_columns(table[skip - 1]):
         notes.append(f"Line {skip} ({lines[skip - 1][:40]!r}) is taken as a heading, not samples.")
-    data = [row for row in table[skip : skip + 100] if len(row) >= width]
-    columns = []
+    data = [row for row in table[skip : skip + _HEAD_ROWS] if len(row) >= width]
+    columns, rate = [], None
     for position, (title, unit) in enumerate(names_and_units(table[:skip], kinds)):
         if kinds[position] in "ns":
-            head = [to_number(row[position]) for row in data if is_number(row[position])]
-            columns.append(Column(position, title, unit, np.array(head), kinds[position] == "s"))
+            columns.append(_column(data, position, title, unit, kinds[position] == "s"))
         elif _takes_turns([row[position] for row in data]):
             raise DataError(
                 f"{name}: column {title or position + 1} names channels that take turns in the "
                 "rows. Save one row for each sample and one column for each channel."
             )
-        else:
+        elif not (beside and kinds[position] == "-") and not _is_dates(data[-1], kinds, position):
             what = "is empty" if kinds[position] == "-" else "holds text"
             notes.append(f"Column {title or position + 1} {what} at the start, so it is left out.")
+    quoted = any('"' in line for line in body[len(body) // 2 :])
     padded = separator == " " and any("  " in f" {line.rstrip()}" for line in lines[skip:])
+    if skip or beside:
+        pairs = ["\t".join(each) for each in beside + settings_under_keys(table[:skip], width)]
+        rate = stated_rate([*lines[:skip], *pairs], notes)
+        columns = described(columns, rate, table[:skip], beside)
+        refuse_other_than_waveforms(name, table[:skip] + beside, columns)
     return Layout(
-        separator,
-        padded,
-        any('"' in line for line in body[len(body) // 2 :]),
-        _decimal_comma(name, [cell for row in rows + data for cell in row], separator),
-        skip,
-        width,
-        len(usual),
-        columns,
-        stated_rate(lines[:skip], notes),
-        notes,
+        separator=separator,
+        padded=padded,
+        quoted=quoted,
+        decimal_comma=_decimal_comma(name, [c for row in rows + data for c in row], separator)
+        if separator != "," or quoted
+        else False,
+        skip=skip,
+        width=width,
+        fields=len(usual),
+        columns=columns,
+        sample_rate=rate,
+        notes=notes,
+        rows=data,
+        replacing=table[skip:beside_end],
     )
+
+
+def _is_dates(row: Cells, kinds: str, position: int) -> bool:
+    """Whether a column holds the dates of the times beside it."""
+    return kinds[position + 1 : position + 2] == "s" and is_date(row[position])
 
 
 def _odd_column(cells: Sequence[str]) -> str:
@@ -121,15 +239,14 @@ def _one_column(name: object, lines: Sequence[str], body: Sequence[str]) -> bool
         return False
     if any(re.search(r",-|,.*,", line) for line in body[len(body) // 2 :]):
         return False
-    if any(re.search(r",0\d|^-0,|[eE]|^[^,]*$", value) for value in values):
+    if not all("," in value for value in values):
         return True
+    if (decimal := comma_is_decimal(values)) is not None:
+        return decimal
     start = next(index for index, line in enumerate(lines) if is_number(line.strip()))
     header = [line for line in lines[:start] if line.strip()]
     if not header:
-        raise DataError(
-            f"{name}: {values[0]!r} on line {start + 1} may be two columns, or one number with a "
-            "decimal comma. Add a header row that names each column."
-        )
+        raise ambiguous_comma(name, values[0], start + 1)
     return "," not in header[-1]
 
 

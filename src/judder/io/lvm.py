@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ import lvm_read
 import numpy as np
 
 from judder.errors import DataError, listing
-from judder.io.clock import Clock, tidy_rate
+from judder.io.axes import not_a_waveform
+from judder.io.clock import DAY_S, Clock, changes_midway, segment_gaps, tidy_rate
 from judder.io.limits import check_size
 from judder.io.source import Channel, Source, distinct
-from judder.io.strings import encoding_of, name_and_unit
+from judder.io.strings import encoding_of, name_and_unit, to_number
 from judder.recording import MAX_CHANNELS
 
 _GROWTH = 5  # lvm_read holds each value as a Python float: bytes in memory for each on disk
@@ -39,7 +41,7 @@ def open_source(path: Path) -> Source:
     if any(each["Channel names"] != header["Channel names"] for each in segments):
         raise DataError(f"{path} has segments with different channels. Save each on its own.")
     if "freq" in str(header.get("X_Dimension")).lower():
-        raise DataError(f"{path} holds a spectrum, not a time signal.")
+        raise not_a_waveform(path)
     data = np.concatenate([_padded(each["data"], len(titles)) for each in segments]).T
 
     notes: list[str] = []
@@ -59,6 +61,9 @@ def open_source(path: Path) -> Source:
                 f"{path}, line {line}: channel {name} is empty or not a finite number. "
                 "Correct or delete that line."
             )
+        for key, what in ("Delta_X", "rate"), ("Y_Unit_Label", "unit"):
+            if len({_entry(each, key, entry) for each in segments} - {None}) > 1:
+                raise changes_midway(path, name, what)
         unit = _entry(header, "Y_Unit_Label", entry) or unit
         step = _entry(header, "Delta_X", entry)
         rate = tidy_rate(1 / step) if step and step > 0 else None
@@ -70,11 +75,30 @@ def open_source(path: Path) -> Source:
             clock = Clock(path).add(times[np.isfinite(times)])
             notes += [note for note in clock.notes() if note not in notes]
             rate = clock.rate or rate  # Delta_X is rounded to a microsecond
+        elif rate:
+            notes += [note for note in _gaps(segments, entry, rate) if note not in notes]
         channels.append(Channel(name, unit, rate, len(values)))
         arrays.append(values)
     if empty:
         notes.append(f"Left out empty channels: {listing(empty)}.")
     return Source.of_arrays(path, channels, arrays, notes)
+
+
+def _gaps(segments: Sequence[Any], entry: int, rate: float) -> list[str]:
+    """Between segments that have no X column: by their X0 if that moves on, or by their dates."""
+    firsts = np.cumsum([0, *(len(each["data"]) for each in segments[:-1])]).tolist()
+    starts = [_entry(each, "X0", entry) or 0.0 for each in segments]
+    if len(set(starts)) > 1:
+        return segment_gaps(list(zip(firsts, starts, strict=True)), rate)
+    stamps = (f"{_entry(each, 'Date', entry)} {_entry(each, 'Time', entry)}" for each in segments)
+    dated: dict[float, int] = {}  # a writer may repeat the first segment's date
+    for first, stamp in zip(firsts, stamps, strict=True):
+        if found := re.fullmatch(r"(\d{4})/(\d+)/(\d+) (\d+):(\d+):([\d.,]+)", stamp):
+            *day, hours, minutes = map(int, found.groups()[:5])
+            seconds = 3600 * hours + 60 * minutes + to_number(found[6])
+            dated.setdefault(DAY_S * date(*day).toordinal() + seconds, first)
+    whole_seconds = all(each.is_integer() for each in dated)
+    return segment_gaps([(first, at) for at, first in dated.items()], rate, float(whole_seconds))
 
 
 def _tidy(lines: Sequence[str], separator: str) -> tuple[list[int], list[str]]:

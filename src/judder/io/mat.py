@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 from scipy.io import loadmat
-from scipy.io.matlab import mat_struct, matfile_version
+from scipy.io.matlab import MatlabOpaque, mat_struct, matfile_version
 
 from judder.io.limits import check_depth, check_size
 from judder.io.source import Source
-from judder.io.variables import tree_source
+from judder.io.variables import MatlabObject, tree_source
 
 _COMPRESSED = 15  # miCOMPRESSED, in the MAT-file format
 
@@ -39,6 +39,8 @@ def open_source(path: Path) -> Source:
 def _plain(path: Path, value: Any, depth: int) -> Any:
     """Structs as dicts, and cells and struct arrays as lists."""
     check_depth(path, depth)
+    if isinstance(value, MatlabOpaque):
+        return MatlabObject()
     if isinstance(value, mat_struct):
         return {name: _plain(path, getattr(value, name), depth + 1) for name in value._fieldnames}
     if type(value) is np.ndarray and value.dtype == object:

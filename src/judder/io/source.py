@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judder.errors import DataError, listing
+from judder.io.artefacts import Strays, held_notes
 from judder.recording import (
     Recording,
     Samples,
     Signal,
-    as_samples,
     block_length,
     checked_rate,
     same_rate,
@@ -136,18 +136,24 @@ class Source:
         if own and given and not same_rate(own, given):
             notes.append(f"Used the given rate, {given:g} Hz, though the file says {own:g} Hz.")
 
+        glitches: dict[str, float] = {}
+
         def blocks() -> Iterator[Samples]:
-            offset = 0
+            offset, held, strays = 0, [], Strays(self.name, names)
             for block in self.load(indices):
                 if block.shape[1]:
-                    yield as_samples(block, self.name, names, offset)
+                    samples = strays.mended(block, offset)
+                    held += [] if offset else held_notes(samples, names)
+                    yield samples
                     offset += block.shape[1]
             if not offset:
                 raise DataError(f"{self.name} holds no samples.")
-            notes.extend(note for note in dict.fromkeys(self.notes) if note not in notes)
+            glitches.update(strays.glitches())
+            found = dict.fromkeys(self.notes + strays.notes() + held)
+            notes.extend(note for note in found if note not in notes)
 
         units = tuple(each.unit for each in chosen)
-        return Signal(self.name, given or own, names, units, blocks, notes)
+        return Signal(self.name, given or own, names, units, blocks, notes, glitches)
 
     def _find(self, name: str, inputs: Sequence[str] | None = None) -> int:
         """The channel with this name, or else the only one with it as a whole part of its name."""

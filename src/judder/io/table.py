@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from judder import units
-from judder.errors import DataError
 from judder.io import axes
 from judder.io.clock import Clock, Times
 from judder.io.source import Block, Channel, Source, distinct
@@ -35,20 +34,24 @@ def table_source(
     name: object, columns: list[Column], rows: Rows, notes: list[str], rate: float | None = None
 ) -> Source:
     """A source for a table of numbers; ``rate`` is what its metadata state, if anything."""
-    signals, rates, clocks = [], {}, []
+    signals, rates, clocks, doubts = [], {}, [], []
     for column in columns:
         if column.stamps or axes.names_time(column.name, column.unit):
             times = _evidence(column, rows) if _may_run_one_way(column) else column.head
             if column.stamps or axes.runs_like_time(column.name, times):
                 clocks.append(column)
-                if column.tick_s and (found := Clock(name).add(times * column.tick_s).rate):
-                    rates[column] = found
+                clock = Clock(name).add(times * column.tick_s)
+                if clock.rate:
+                    rates[column] = clock.rate
+                elif clock.doubt:
+                    doubts.append(clock.doubt)
                 continue
         signals.append(column)
-    first = columns[0] if columns and not clocks else None
-    if first and units.quantity(first.unit) == "frequency" and axes.rises(first.head):
-        raise DataError(f"{name} holds a spectrum, not a time signal. Export the waveform.")
-    if clocks and not rates:
+    if not clocks and _is_spectrum(signals, rows):
+        raise axes.not_a_waveform(name)
+    if doubts and not rates:
+        notes.append(doubts[0])
+    elif clocks and not rates:
         notes.append(
             f"{clocks[0].name or 'A column'} is time in an unknown unit, or stands still, so it "
             "gives no rate. A header such as 'time [ms]' states the unit."
@@ -85,6 +88,18 @@ def table_source(
         notes.extend(note for note in clock.notes() if note not in notes)
 
     return Source(str(name), channels, load, notes)
+
+
+def _is_spectrum(columns: Sequence[Column], rows: Rows) -> bool:
+    """Whether a table with no time is led by rising frequencies, or has only spectra by name."""
+    named = [each for each in columns if each.name and not axes.names_row_number(each.name)]
+    if not named:
+        return False
+    first = named[0]
+    orders = first.name.casefold() in ("order", "orders") and (first.head % 1).any()
+    if (orders or axes.names_frequency(first.name, first.unit)) and axes.rises(first.head):
+        return axes.rises(_evidence(first, rows))
+    return all(axes.names_spectrum(each.name) for each in named)
 
 
 def _may_run_one_way(column: Column) -> bool:

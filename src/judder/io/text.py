@@ -1,9 +1,12 @@
 """Delimited text, streamed through Polars."""
 
+import csv
+import io
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,18 +15,19 @@ import numpy as np
 import polars as pl
 
 from judder.errors import DataError
-from judder.io.cells import TIME_OF_DAY
 from judder.io.clock import Times
-from judder.io.layout import Layout, sniff
+from judder.io.layout import Layout, not_json, opens_json, sniff
 from judder.io.limits import MAX_LINE
 from judder.io.source import Block, Source
+from judder.io.stamps import Calendar, fraction_digits, iso_time_of_day, time_of_day
 from judder.io.strings import encoding_of
 from judder.io.table import table_source
 from judder.recording import block_length
 
-_DAY_S = 86_400
+_DATES = "dates"  # in a frame: the text that goes with a column of stamps
 _HEAD_LINES = (120, 2_000)  # the second is for a long preamble
-_PIECE, _WHOLE = 8 << 20, 128 << 20
+_STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+.,]?\d')
+_SMALL, _PIECE, _WHOLE = 2 << 20, 8 << 20, 128 << 20
 
 Types = dict[int, type[pl.DataType]]
 
@@ -34,16 +38,18 @@ def open_source(path: Path, name: object = None) -> Source:
     lines: list[str] = []
     with path.open(encoding=encoding, errors="replace") as file:
         for most in _HEAD_LINES:
-            for line in islice(iter(lambda: file.readline(MAX_LINE + 1), ""), most - len(lines)):
+            for line in islice(iter(partial(file.readline, MAX_LINE + 1), ""), most - len(lines)):
                 if len(line) > MAX_LINE:
+                    if opens_json((lines or [line])[0]):
+                        raise not_json(name)
                     _too_long(name, len(lines) + 1)
                 lines.append(line.rstrip("\n"))
-            if sum(bool(re.match(r'[\s"]*[-+.,]?\d', line)) for line in lines[-60:]) >= 30:
+            if len(list(filter(_STARTS_WITH_NUMBER.match, lines[-60:]))) >= 30:
                 break
         old_mac = "\r" in (file.newlines if isinstance(file.newlines, tuple) else [file.newlines])
     layout = sniff(name, lines)
-    plain = encoding == "utf_8_sig" and not old_mac and not layout.padded
-    table = _Table(path, str(name), layout, encoding, plain)
+    plain = encoding == "utf_8_sig" and not old_mac and not (layout.padded or layout.template)
+    table = _Table(path, str(name), layout, encoding, plain, path.stat().st_size)
     return table_source(name, layout.columns, table.rows, layout.notes, layout.sample_rate)
 
 
@@ -62,13 +68,6 @@ class _Piece:
     skip: int  # of its own first lines
     before: int  # lines of the file before it
 
-    def ends_whole(self) -> bool:
-        if isinstance(self.source, bytes):
-            return self.source.endswith(b"\n")
-        with self.source.open("rb") as file:
-            file.seek(-1, 2)
-            return file.read() == b"\n"
-
 
 @dataclass(frozen=True)
 class _Table:
@@ -77,6 +76,8 @@ class _Table:
     layout: Layout
     encoding: str
     plain: bool  # Polars can take the file as it is
+    size: int
+    kept: dict[int | None, list[pl.DataFrame]] = field(default_factory=dict)  # by time column
 
     def rows(
         self, positions: Sequence[int], time: int | None
@@ -85,25 +86,40 @@ class _Table:
         types: Types = dict.fromkeys(positions, pl.Float32)
         if time is not None:
             types[time] = pl.String if stamps else pl.Float64
-        last = None
-        for frame in self._frames(types):
+        calendar = Calendar()
+        for frame in self._frames(types, time):
             block = np.empty((len(positions), len(frame)), np.float32)
             for row, position in zip(block, positions, strict=True):
-                row[:] = frame[str(position)].to_numpy()
+                chunks = frame[str(position)].get_chunks()  # joining them first is another copy
+                np.concatenate([chunk.to_numpy() for chunk in chunks], out=row)
             times = None if time is None else frame[str(time)].to_numpy()
             if stamps and times is not None and len(times):
-                # Only the time of day is read, so the order of day and month cannot matter.
-                lead = [times[0] if last is None else last]
-                times = np.unwrap(np.concatenate([lead, times]), period=_DAY_S)[1:]
-                last = times[-1]
+                times = calendar.seconds(times, frame[_DATES])
             yield block, times
 
-    def _frames(self, types: Types) -> Iterator[pl.DataFrame]:
+    def _frames(self, types: Types, time: int | None) -> Iterable[pl.DataFrame]:
+        """A small file that was parsed for its times is not parsed again for its samples."""
+        kept, wanted = self.kept.get(time), set(map(str, types))
+        if kept and all(wanted.issubset(frame.columns) for frame in kept):
+            return kept
+        # Times alone are asked for as a first look, which stops early.
+        pieces = self._pieces(_PIECE if types.keys() == {time} else _WHOLE)
+        frames = (frame for piece in pieces for frame in self._quick_frames(piece, types))
+        if time is not None and self.size <= _SMALL:
+            self.kept[time] = list(frames)
+            return self.kept[time]
+        return frames
+
+    def _pieces(self, largest_whole: int) -> Iterator[_Piece]:
         """Polars reads far ahead, so it is given a large file in pieces."""
-        skip = self.layout.skip
-        if self.plain and self.path.stat().st_size <= _WHOLE:
-            self._check_lines()
-            yield from self._quick_frames(_Piece(self.path.resolve(), skip, 0), types)
+        layout, skip = self.layout, self.layout.skip
+        if layout.replacing:
+            first = io.StringIO()
+            csv.writer(first, delimiter=layout.separator).writerows(layout.replacing)
+            yield _Piece(first.getvalue().encode(), 0, skip)
+            skip += len(layout.replacing)
+        if self.plain and self.size <= largest_whole and not self._is_cut(self._last_line()):
+            yield _Piece(self.path.resolve(), skip, 0)
             return
         recoded = {"encoding": self.encoding, "errors": "replace"}
         options: dict[str, Any] = {"mode": "rb"} if self.plain else recoded
@@ -113,18 +129,42 @@ class _Table:
                 rest = file.readline(MAX_LINE + 1)
                 if len(rest) > MAX_LINE:
                     _too_long(self.name, None)
-                data = text + rest if self.plain else (text + rest).encode()
-                piece = _Piece(_squeeze(data) if self.layout.padded else data, 0, before)
-                yield from self._quick_frames(piece, types)
+                data: bytes = text + rest if self.plain else self._recoded(text + rest)
+                if self._is_cut(last := data[data.rfind(b"\n") + 1 :]):
+                    self._note("The last line is cut short, so it is left out.")
+                    data = data.removesuffix(last)
+                yield _Piece(_squeeze(data) if layout.padded else data, 0, before)
                 before += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
-    def _check_lines(self) -> None:
-        """Probe for a line end now and then, so that no huge line is ever buffered."""
+    def _recoded(self, text: str) -> bytes:
+        return (self.layout.template.plain(text) if self.layout.template else text).encode()
+
+    def _is_cut(self, last_line: bytes) -> bool:
+        return bool(last_line) and self.layout.is_cut(last_line.decode(errors="replace"))
+
+    def _times(self, types: Types, *, quick: bool) -> list[pl.Expr]:
+        """If stamps are wanted: their times of day, and their dates."""
+        for position in (key for key, kind in types.items() if kind is pl.String):
+            stamps, dates = pl.col(str(position)), pl.col(str(self.layout.dates_of(position)))
+            first = [row[position] for row in self.layout.rows]
+            if (digits := fraction_digits(first)) or not quick:
+                return [time_of_day(stamps, digits), dates.alias(_DATES)]
+            return [iso_time_of_day(stamps, comma="," in first[-1]), dates.alias(_DATES)]
+        return []
+
+    def _last_line(self) -> bytes:
+        """What follows the last line end. It probes for others, so no huge line is buffered."""
         with self.path.open("rb") as file:
-            for offset in range(_PIECE, self.path.stat().st_size, _PIECE):
+            for offset in range(_PIECE, self.size, _PIECE):
                 file.seek(offset)
                 if len(file.readline(MAX_LINE + 1)) > MAX_LINE:
                     _too_long(self.name, None)
+            file.seek(self.size - 1)
+            if file.read() == b"\n":
+                return b""
+            file.seek(max(self.size - MAX_LINE, 0))
+            tail = file.read()
+        return tail[tail.rfind(b"\n") + 1 :]
 
     def _quick_frames(self, piece: _Piece, types: Types) -> Iterator[pl.DataFrame]:
         """Parse straight to numbers. From the first block that is not clean, go cell by cell."""
@@ -132,12 +172,9 @@ class _Table:
         schema = dict.fromkeys(range(self.layout.fields), pl.String) | numbers | types
         spare = [str(position) for position in range(self.layout.width, self.layout.fields)]
         checked = [str(position) for position in numbers | types]
-        stamps = [
-            _iso_seconds(pl.col(str(key))) for key, kind in types.items() if kind is pl.String
-        ]
         done = 0
         try:
-            for frame in self._scan(piece, schema, stamps):
+            for frame in self._scan(piece, schema, self._times(types, quick=True)):
                 if any(frame[key].null_count() < len(frame) for key in spare):
                     break
                 if not all(
@@ -158,7 +195,8 @@ class _Table:
         layout = self.layout
         schema = dict.fromkeys(range(layout.fields + 1), pl.String)
         tidy = pl.all().str.strip_chars(' \t\r\xa0\x1a"').replace("", None)
-        cut_short, done = None, piece.before + piece.skip
+        parsed = [self._parse(key, kind) for key, kind in types.items() if kind is not pl.String]
+        done = piece.before + piece.skip
         for frame in self._scan(piece, schema, [tidy], ragged=True):
             lines = done + 1 + np.arange(len(frame))
             done += len(frame)
@@ -169,28 +207,19 @@ class _Table:
             cells, lines = frame.filter(keep), lines[keep.to_numpy()]
             if not len(cells):
                 continue
-            values = cells.select(
-                self._parse(pl.col(str(key)), kind) for key, kind in types.items()
-            )
-            problems = {key: ~np.isfinite(values[key].to_numpy()) for key in values.columns}
+            values = cells.select(*parsed, *self._times(types, quick=False))
+            problems = {key: ~np.isfinite(values[key].to_numpy()) for key in map(str, types)}
             # A row with a cell too few or too many would shift its neighbours.
             final = str(layout.columns[-1].position)
             problems.setdefault(final, cells[final].is_null().to_numpy())
             for key in cells.columns[layout.width :]:
                 problems[key] = cells[key].is_not_null().to_numpy()
             bad = np.flatnonzero(np.any(list(problems.values()), axis=0))
-            if cut_short:
-                raise cut_short
             if len(bad):
                 row = int(bad[0])
                 key = next(key for key, found in problems.items() if found[row])
-                error = self._bad_cell(int(lines[row]), int(key), cells[row, key])
-                if row < len(cells) - 1 or cells[row, final] is not None or piece.ends_whole():
-                    raise error
-                cut_short, values = error, values[:-1]
+                raise self._bad_cell(int(lines[row]), int(key), cells[row, key])
             yield values
-        if cut_short:
-            self._note("The last line is cut short, so it is left out.")
 
     def _scan(
         self,
@@ -215,20 +244,24 @@ class _Table:
             glob=False,
         )
         rows = min(block_length(len(schema)), 1 << 17)
-        yield from table.with_columns(columns).collect_batches(chunk_size=rows)
+        table = table.with_columns(columns) if columns else table
+        if self.size <= _SMALL:  # starting a stream would take as long as parsing it
+            return table.collect().iter_slices(rows)
+        return table.collect_batches(chunk_size=rows)
 
-    def _parse(self, cells: pl.Expr, kind: type[pl.DataType]) -> pl.Expr:
-        if kind is pl.String:
-            return _seconds(cells)
+    def _parse(self, position: int, kind: type[pl.DataType]) -> pl.Expr:
+        cells = pl.col(str(position))
         if not self.layout.decimal_comma:  # then 3,943 is not to be taken for a fraction
             cells = pl.when(~cells.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$")).then(cells)
-        return _number(cells, kind)
+        return cells.str.replace_many([",", "−"], [".", "-"]).cast(kind, strict=False)
 
     def _bad_cell(self, line: int, position: int, cell: str | None) -> DataError:
         names = {each.position: each.name for each in self.layout.columns}
         column = f"column {names.get(position) or position + 1}"
         if position >= self.layout.width:
             found = f"it has a value in column {position + 1}, where the first rows have none"
+        elif self.layout.template and (cell is None or position == 0):
+            found = "it is unlike the other rows"
         elif cell is None:
             found = f"{column} is empty"
         else:
@@ -238,29 +271,6 @@ class _Table:
     def _note(self, note: str) -> None:
         if note not in self.layout.notes:
             self.layout.notes.append(note)
-
-
-def _seconds(stamps: pl.Expr) -> pl.Expr:
-    """Time stamps as seconds since midnight."""
-    parts = stamps.str.extract_groups(TIME_OF_DAY).struct
-    hours, minutes, seconds = (
-        _number(parts[index].str.replace(":", "."), pl.Float64) for index in range(3)
-    )
-    midnight = pl.when(stamps.str.contains(r"^\d{4}-\d\d-\d\d$")).then(0.0)  # as Excel gives it
-    total = (hours * 3600 + minutes * 60 + seconds).fill_null(midnight)
-    return total.alias(stamps.meta.output_name())
-
-
-def _iso_seconds(stamps: pl.Expr) -> pl.Expr:
-    """`_seconds` without its pattern, which is slow. It gives null for all but ISO's form."""
-    time = stamps.str.slice(stamps.str.find(":", literal=True).cast(pl.Int64) - 2)
-    parts = time.str.slice(0, 2), time.str.slice(3, 2), time.str.slice(6).str.strip_suffix("Z")
-    hours, minutes, seconds = (part.cast(pl.Float64, strict=False) for part in parts)
-    return hours * 3600 + minutes * 60 + seconds
-
-
-def _number(cells: pl.Expr, kind: type[pl.DataType]) -> pl.Expr:
-    return cells.str.replace_many([",", "−"], [".", "-"]).cast(kind, strict=False)
 
 
 def _squeeze(chunk: bytes) -> bytes:

@@ -22,6 +22,7 @@ Tree = Mapping[str, Any]
 Key = tuple[str, ...]
 
 _UNIT_NAMES = ("unit", "units", "unit_string")
+_FACTOR_NAMES = ("scale", "scaling", "scalefactor", "slope", "gain", "sensitivity", "lsb")
 _CLOCK_SAMPLES = 1 << 20
 
 
@@ -33,13 +34,19 @@ class Annotated:
     settings: Tree
 
 
+class MatlabObject:
+    """A timetable, table, string or other object, whose contents only MATLAB can decode."""
+
+
 @dataclass
 class _Found:
     arrays: dict[Key, Any] = field(default_factory=dict)
     rates: dict[Key, set[float]] = field(default_factory=dict)
     units: dict[Key, str] = field(default_factory=dict)
     skipped: list[Key] = field(default_factory=list)
+    objects: list[Key] = field(default_factory=list)
     scaled: set[Key] = field(default_factory=set)
+    calibrated: set[Key] = field(default_factory=set)  # scopes with a factor for whole numbers
     visited: int = 0
 
 
@@ -55,7 +62,13 @@ def tree_source(
         if found.skipped:
             names = listing(joiner.join(key) for key in found.skipped)
             notes.append(f"Left out {names}: not a vector or matrix of real numbers.")
+        if found.objects:
+            notes.append(
+                f"Left out {listing(joiner.join(key) for key in found.objects)}: a MATLAB object, "
+                "such as a timetable, which only MATLAB can read. Save its columns as plain arrays."
+            )
         clocks = _take_clocks(path, found, notes)
+        _leave_out_spectra(path, found, clocks, notes)
         channels, places = [], []
         for key, array in found.arrays.items():
             count, length = _extent(array)
@@ -63,7 +76,8 @@ def tree_source(
             stated = _stated_rate(found.rates, key, notes)
             rate = axes.agreed_rate(stated, _nearest(clocks, key, length), notes)
             unit = next((found.units[each] for each in _scopes(key) if each in found.units), None)
-            if key in found.scaled:
+            counts = array.dtype.kind in "iu" and found.calibrated.intersection(_scopes(key))
+            if key in found.scaled or counts:
                 notes.append(f"{joiner.join(key)} is read as stored, without its scale factor.")
                 unit = None
             rising = _leading_axes(array)
@@ -98,6 +112,8 @@ def _walk(path: Path, node: Any, key: Key = (), found: _Found | None = None) -> 
         _walk(path, node.array, key, found)
         settings = {name: value for name, value in node.settings.items() if np.size(value) == 1}
         _walk(path, settings, key, found)
+    elif isinstance(node, MatlabObject):
+        found.objects.append(key)
     elif isinstance(node, Mapping):
         for name, child in _named_traces(node).items():
             _walk(path, child, (*key, name), found)
@@ -123,6 +139,8 @@ def _note_setting(value: object, key: Key, found: _Found) -> None:
         found.units[key[:-1]] = value.strip()
     elif key[-1] == "scale_factor" and value != 1:
         found.scaled.add(key[:-1])
+    elif key[-1].lower() in _FACTOR_NAMES and isinstance(value, int | float) and value != 1:
+        found.calibrated.add(key[:-1])
     elif isinstance(value, int | float) and (rate := axes.declared_rate(key[-1], float(value))):
         found.rates.setdefault(key[:-1], set()).add(rate)
 
@@ -195,6 +213,32 @@ def _take_clocks(path: Path, found: _Found, notes: list[str]) -> dict[tuple[Key,
             if clock.rate:
                 clocks[key[:-1], length] = clock.rate
     return clocks
+
+
+def _leave_out_spectra(
+    path: Path, found: _Found, clocks: Mapping[tuple[Key, int], float], notes: list[str]
+) -> None:
+    """Remove a vector of rising frequencies that no time vector goes with, and what lies on it."""
+
+    def start(key: Key) -> Block:
+        return _read(found.arrays[key], slice(0, axes.EVIDENCE)).astype(float)
+
+    spectra = set()
+    for axis, array in found.arrays.items():
+        count, length = _extent(array)
+        named = count == 1 and axes.names_frequency(axis[-1], found.units.get(axis))
+        if named and not _nearest(clocks, axis, length) and axes.rises(start(axis)[0]):
+            for key in (key for key in found.arrays if axis[:-1] in _scopes(key)):
+                if _extent(found.arrays[key])[1] == length:
+                    # A waveform may be as long as its own FFT, but it swings both ways.
+                    swings = start(key).min() < 0 < start(key).max() and key != axis
+                    if not (swings and _stated_rate(found.rates, key, [])):
+                        spectra.add(key)
+    if spectra and len(spectra) == len(found.arrays):
+        raise axes.not_a_waveform(path)
+    if spectra:
+        notes.append(f"Left out {listing(sorted(key[-1] for key in spectra))}: a spectrum.")
+    found.arrays = {key: each for key, each in found.arrays.items() if key not in spectra}
 
 
 def _nearest(clocks: Mapping[tuple[Key, int], float], key: Key, length: int) -> float | None:

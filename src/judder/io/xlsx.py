@@ -1,4 +1,4 @@
-"""Excel workbooks. Each sheet goes through the text reader, so the same layouts work."""
+"""Workbooks. Each sheet goes through the text reader, so the same layouts work."""
 
 import csv
 import re
@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
-from python_calamine import CalamineWorkbook
+import numpy as np
+from python_calamine import CalamineWorkbook, CellError
 
 from judder.errors import DataError
 from judder.io import text
@@ -21,6 +22,17 @@ _CELL_BYTES = 32  # what calamine spends on each cell of a sheet's bounding box,
 
 def sheets(path: Path, most: int | None = None) -> Iterator[tuple[str, list[list[str]]]]:
     """The name of each sheet that is not empty, and its first rows as text."""
+    if is_zipfile(path):  # an .xls file is not, and its sheets are small
+        _check_sheets(path)
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+        for name in workbook.sheet_names:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            # Otherwise #N/A would come as an empty cell, and a row of them as a blank one.
+            if rows := sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True):
+                yield name, [list(map(_text, row)) for row in rows]
+
+
+def _check_sheets(path: Path) -> None:
     check_zip(path)
     with ZipFile(path) as archive:
         for member in archive.namelist():
@@ -29,15 +41,11 @@ def sheets(path: Path, most: int | None = None) -> Iterator[tuple[str, list[list
             if corner:
                 width = sum((letter - 64) * 26**n for n, letter in enumerate(corner[1][::-1]))
                 check_size(path, _CELL_BYTES * width * int(corner[2]), loaded_whole=True)
-    with CalamineWorkbook.from_path(path) as workbook:
-        for name in workbook.sheet_names:
-            if rows := workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False, nrows=most
-            ):
-                yield name, [list(map(_text, row)) for row in rows]
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
@@ -57,12 +65,12 @@ def open_source(path: Path) -> Source:
             source = text.open_source(copy, f"{path}, sheet {name}" if len(found) > 1 else path)
             if not source.channels:
                 raise DataError(f"{source.name} holds no signal.")
-            recording = source.signal(range(len(source.channels)), None, trim=True).read()
+            samples = np.hstack(list(source.load(range(len(source.channels)))))
             prefix = f"{name}/" if len(tables) > 1 else ""
-            length = recording.samples.shape[1]
+            length = samples.shape[1]
             channels += [replace(c, name=prefix + c.name, length=length) for c in source.channels]
-            arrays += list(recording.samples)
-            notes += recording.notes
+            arrays += list(samples)
+            notes += source.notes
     return Source.of_arrays(path, channels, arrays, notes)
 
 

@@ -12,8 +12,7 @@ from judder.errors import DataError, listing
 from judder.io.source import Channel, Source
 from judder.io.strings import is_number, to_number
 from judder.model.card import Cells
-from judder.recording import Samples, Signal, as_samples, default_names
-from judder.transforms.frontend import OVERLOAD
+from judder.recording import OVERLOAD, Samples, Signal, as_samples, default_names
 
 MAX_RATE = 2_000_000
 MAX_SETTINGS, MAX_TEXT = 64, 1000

@@ -1,5 +1,6 @@
 """Whole files that arrive over HTTP."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
@@ -41,10 +42,14 @@ class Uploads:
 def _answer(file: UploadFile, fields: Mapping[str, object], job: Job) -> Row:
     """Of the sender's name, the copy gets only what readers go by: a known suffix and a number."""
     name = (file.filename or "the file")[:MAX_NAME]
-    stem, suffix = PurePath(name).stem, PurePath(name).suffix.lower()
+    bare = PurePath(re.sub(r"\.(gz|bz2|xz)$", "", name))
+    stem, suffix = bare.stem, bare.suffix.lower()
     with tempfile.TemporaryDirectory() as folder:
         safe = stem if stem.isascii() and stem.isdecimal() else "upload"
-        path = Path(folder, safe + suffix * (suffix in FORMATS))
+        path = Path(
+            folder,
+            safe + suffix * (suffix in FORMATS) + ".gz" * name.endswith((".gz", ".bz2", ".xz")),
+        )
         with path.open("wb") as copy:
             shutil.copyfileobj(file.file, copy)
         try:

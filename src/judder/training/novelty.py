@@ -26,6 +26,7 @@ from judder.training.baseline import Gaussian, threshold
 from judder.training.learner import Options
 from judder.training.package import noise_like, package, provenance
 from judder.transforms.bands import BANDS, SWING, BandLevels, Decibels
+from judder.transforms.frontend import LEAST_WINDOW
 from judder.transforms.resampling import STOP_BAND
 
 NOVELTY = "novelty"
@@ -250,7 +251,7 @@ def _window(corpus: Corpus, rate: float) -> int:
     window = min(1 << math.ceil(math.log2(wanted)), length, 1 << 18)
     while window >= 512 and len(corpus.items) * (length // window) < 3 * _LEAST_WINDOWS:
         window //= 2
-    return max(window, survey.LEAST_WINDOW)
+    return max(window, LEAST_WINDOW)
 
 
 def _regime_key(entries: Sequence[Entry], column: str) -> Callable[[Entry], Hashable]:

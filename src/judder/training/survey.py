@@ -16,10 +16,9 @@ from judder.training.plan import make_plan
 from judder.training.presets import PRESETS
 from judder.transforms import Frontend
 from judder.transforms.bands import BandLevels
-from judder.transforms.frontend import MAX_WINDOW, Intake
+from judder.transforms.frontend import LEAST_WINDOW, MAX_WINDOW, Intake
 
 MAX_CHANNELS = 32
-LEAST_WINDOW = 32
 _NEVER_INPUTS = ("file", "label", "asset", "wear_um")
 
 

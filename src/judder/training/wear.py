@@ -26,7 +26,7 @@ from judder.training.package import noise_like, package, provenance
 from judder.transforms import Frontend
 from judder.transforms.bands import BandLevels
 from judder.transforms.cuts import cut_levels
-from judder.transforms.frontend import MIN_WINDOW, Images
+from judder.transforms.frontend import LEAST_WINDOW, MIN_WINDOW, Images
 from judder.transforms.resampling import PASS_BAND
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ SIMPLE = ("committee", "ridge", BASELINE)
 WEAR_MODELS = ("auto", *SIMPLE, "p2vit")
 
 _WINDOWS = 24  # the fewest in a cut
-_WINDOW_RANGE = (survey.LEAST_WINDOW, 4096)
+_WINDOW_RANGE = (LEAST_WINDOW, 4096)
 _BAND_EDGES = (0, PASS_BAND / 16, PASS_BAND / 4, PASS_BAND)
 _NETWORK_FOLDS = 3
 _CLEARLY = 0.9  # of the committee's error. On a dozen tools, a smaller gain is mostly luck

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validato
 from judder import units
 from judder.errors import DataError
 from judder.quality import Profile
-from judder.recording import MAX_CHANNELS, Samples, Signal, same_rate
+from judder.recording import MAX_CHANNELS, OVERLOAD, Samples, Signal, same_rate
 from judder.transforms.cwt import scalogram
 from judder.transforms.features import features
 from judder.transforms.resampling import low_passed, resampled, windowed
@@ -22,7 +22,7 @@ from judder.transforms.wavelet import CGAU8_CENTRE
 Images = NDArray[np.float32]
 
 MIN_WINDOW, MAX_WINDOW = 256, 1 << 20  # only the papers' own windows are shorter
-OVERLOAD = 1e12  # past any measurement; instruments write 9.9e37
+LEAST_WINDOW = 32  # for band levels, which the short cuts of a slow log need
 _Length = Annotated[int, Field(ge=1, le=MAX_WINDOW)]
 _Side = Annotated[int, Field(ge=1, le=1024)]
 _BATCH_VALUES = 1 << 16  # of images that one thread takes at a time, which stay in its cache
