@@ -152,6 +152,41 @@ def test_updating_a_manifest_keeps_what_was_typed(cli, tmp_path):
     assert (tmp_path / "manifest.1.bak").read_bytes() == before
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
+def test_after_an_update_the_users_own_columns_still_count(encoding, cli, tmp_path):
+    for name in ("P1_1480", "P2_990"):
+        np.save(tmp_path / name, np.ones(9))
+    typed = "Kühlwasser\r\n\r\nFile;Asset ID;Speed (RPM);fs [kHz]\r\nP1_1480.npy;P1;1480,5;12\r\n"
+    (path := tmp_path / "Manifest.csv").write_text(typed, encoding, newline="")
+    options = ["--pattern", "{asset}_{rpm}", "--sample-rate", 8000, "--channel", "ch1"]
+    assert cli("manifest", tmp_path, "--update", *options).status == 0
+    encoding = encoding.replace("cp1252", "utf-8-sig")
+    updated = typed.replace("[kHz]", "[kHz];channel") + "P2_990.npy;P2;990;8000 Hz;ch1\r\n"
+    assert path.read_bytes().decode(encoding) == updated
+    path.write_text(updated.replace(";P1;1480,5", ";P7;1500"), encoding)
+    found = [(e.asset, e.number("rpm"), e.number("sample_rate")) for e in Dataset(tmp_path)]
+    assert found == [("P7", 1500, 12_000), ("P2", 990, 8000)]
+
+
+def test_an_update_never_hides_a_workbook_behind_a_new_manifest(cli, tmp_path):
+    book = openpyxl.Workbook()
+    for cell in "file", "a.npy":
+        book.active.append([cell])
+    book.save(tmp_path / "manifest.xlsx")
+    assert "Save it as CSV" in cli("manifest", tmp_path, "--update").err
+    assert not (tmp_path / "manifest.csv").exists()
+
+
+@pytest.mark.parametrize(
+    "row", [",Total,3", ",TOTAL: 1 file,", "Grand Total,,3", "Summe,1,3", ",P1 Total,many"]
+)
+def test_a_row_of_totals_is_no_file(row, tmp_path, caplog):
+    (tmp_path / "manifest.csv").write_text(f"asset,file,rpm\nP1,total.csv,3\n{row}\n,Mean,3\n")
+    (tmp_path / "Mean").touch()
+    assert [entry.recording.name for entry in Dataset(tmp_path)] == ["total.csv", "Mean"]
+    assert "line 3 is a row of totals" in caplog.text
+
+
 def test_a_likely_header_stands_in_for_a_missing_column_only(tmp_path, caplog):
     rows = [["File", "Asset ID", "Speed (RPM)", "Cut", "Order"], ["a.csv", "P1", "1480", "3", "9"]]
     [entry] = Dataset(saved(tmp_path / "m.csv", rows))

@@ -1,3 +1,4 @@
+import gzip
 import io
 import os
 import sys
@@ -68,8 +69,31 @@ def test_a_manifest_gives_the_rows_and_says_when_a_file_is_ready(model, tmp_path
     (folder / "manifest.csv").write_text("file,stream,asset,sample_rate\nlisted.npy,mill,T7,2000")
     with running(model, tmp_path) as engine, Watcher(engine, folder, SETTLE_S):
         assert until(lambda: engine.statuses.get("mill"))["latest"]["asset"] == "T7"
+        (refusal,) = until(lambda: list(engine.refusals))
+        assert "unlisted.npy is not in the manifest" in refusal["error"]
+        assert len(read_so_far(engine)) == 1
+        with (folder / "manifest.csv").open("a") as manifest:
+            manifest.write("\nunlisted.npy,mill,T7,2000")
+        until(lambda: len(read_so_far(engine)) == 2)
+
+
+def test_what_may_be_a_recording_is_read_or_reported_once(model, tmp_path, caplog, monkeypatch):
+    def scandir(path, real=os.scandir):  # chmod would not stop root
+        if Path(path).name == "locked":
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    (folder := tmp_path / "drop").joinpath("locked").mkdir(parents=True)
+    (folder / "notes-2.csv").write_bytes(recording("inner"))
+    (folder / "b.csv.gz").write_bytes(gzip.compress(recording("healthy")))
+    (folder / "march.zip").write_bytes(b"PK")
+    (folder / "labels.csv").write_text("file,label\nnotes-2.csv,inner\n")
+    monkeypatch.setattr(os, "scandir", scandir)
+    with running(model, tmp_path) as engine, Watcher(engine, folder, SETTLE_S):
+        until(lambda: len(read_so_far(engine)) == 2 and len(engine.refusals) == 3)
         time.sleep(3 * SETTLE_S)
-        assert (len(read_so_far(engine)), list(engine.refusals)) == (1, [])
+    for said in "march.zip is not read", "labels.csv is a manifest", "locked cannot be opened":
+        assert caplog.text.count(said) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,18 @@
 """Commands that look at data, list it and get it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from judder.cli import options
 from judder.cli.output import complain, finish, note, say, show_json, show_table
 from judder.errors import UsageError
+
+if TYPE_CHECKING:
+    from judder.data.inspection import Inspection
+
+_SCREEN_ROWS = 20  # past which the verdict has scrolled away
 
 
 def inspect(
@@ -18,7 +23,7 @@ def inspect(
     report: options.Report = None,
     json: options.Json = False,
 ) -> None:
-    """List channels, rates, units and lengths, and flag problems."""
+    """Say which files cannot be used and why, and list channels, rates, units and lengths."""
     from judder.data.inspection import inspect
 
     options.check_report(report)
@@ -33,30 +38,53 @@ def inspect(
         files = [file.to_dict() for file in found.files]
         show_json([f | {"notes": f["notes"] + found.notes} if "notes" in f else f for f in files])
     else:
-        rows = [
-            (
-                "" if index else file.entry.name,
-                each.name,
-                each.unit or "?",
-                f"{each.sample_rate:g}" if each.sample_rate else "?",
-                f"{each.samples:,}",
-                f"{each.samples / each.sample_rate:.4g}" if each.sample_rate else "?",
-                f"{each.mean:.3g}",
-                f"{each.rms:.3g}",
-            )
-            for file in found.files
-            for index, each in enumerate(file.channels)
-        ]
-        show_table(("file", "channel", "unit", "Hz", "samples", "seconds", "mean", "rms"), rows, 3)
-        for file in found.files:
-            for text in file.notes:
-                note(f"{file.entry.name}: {text}")
+        say(found.verdict)
+    for error in found.errors:
+        complain(error)
+    if not json:
+        _show_problems(found)
     for text in found.notes:
         note(text)
-    errors = [file.error for file in found.files if file.error]
-    for error in errors:
-        complain(error)
-    finish(errors)
+    if not json:
+        _show_files(found)
+    finish(found.errors)
+
+
+def _show_problems(found: "Inspection") -> None:
+    from judder.data.folder import MOST_NAMED
+
+    for problem, names in found.problems:
+        say()
+        say(problem)
+        for name in names[:MOST_NAMED]:
+            say(f"  {name}")
+        if names[MOST_NAMED:]:
+            say(f"  and {len(names) - MOST_NAMED:,} more, which --json lists")
+    say()
+
+
+def _show_files(found: "Inspection") -> None:
+    for file in found.files:
+        for text in file.notes:
+            note(f"{file.entry.name}: {text}")
+    rows = [
+        (
+            "" if index else file.entry.name,
+            each.name,
+            each.unit or "?",
+            f"{each.sample_rate:g}" if each.sample_rate else "?",
+            f"{each.samples:,}",
+            f"{each.samples / each.sample_rate:.4g}" if each.sample_rate else "?",
+            f"{each.mean:.3g}",
+            f"{each.rms:.3g}",
+        )
+        for file in found.files
+        for index, each in enumerate(file.channels)
+    ]
+    show_table(("file", "channel", "unit", "Hz", "samples", "seconds", "mean", "rms"), rows, 3)
+    if len(rows) > _SCREEN_ROWS:
+        say()
+        say(f"{found.verdict} The details are above the table.")
 
 
 def manifest(
@@ -75,19 +103,29 @@ def manifest(
 ) -> None:
     """Draft a manifest to edit, and say what it lacks."""
     from judder.data.draft import draft_manifest
-    from judder.data.manifest import read_manifest, replace_manifest
+    from judder.data.extending import extend_manifest
+    from judder.data.folder import manifests_in
+    from judder.data.manifest import keeping_a_copy, read_manifest, write_manifest
 
-    path = out or folder / "manifest.csv"
+    there = manifests_in(folder) if folder.is_dir() and (update or not force) else []
+    path = out or next(iter(there), folder / "manifest.csv")
     if path.exists() and not (update or force):
         raise UsageError(
             f"{path} exists. Pass --update to add new files, or --force to start anew."
         )
-    listed = read_manifest(path) if update and path.exists() else []
+    old = read_manifest(path) if update and path.exists() else None
+    if old and not old.separator:
+        raise UsageError(f"{path} is a workbook, which --update cannot write. Save it as CSV.")
+    listed = old.entries if old else []
     draft = draft_manifest(
-        folder, pattern=pattern, sample_rate=sample_rate, channel=channel, listed=listed
+        folder, path, pattern=pattern, sample_rate=sample_rate, channel=channel, listed=listed
     )
-    notes = draft.notes + replace_manifest(path, draft.rows)
-    _listed(path, len(draft.rows), notes, draft.failures, json)
+    with keeping_a_copy(path, draft.notes):
+        if not old:
+            write_manifest(path, draft.rows)
+        elif draft.rows:
+            extend_manifest(old, draft.rows)
+    _listed(path, len(listed) + len(draft.rows), draft.notes, draft.failures, json)
 
 
 def fetch(

@@ -15,6 +15,8 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 def say(text: str = "", stream: TextIO | None = None) -> None:
     """Print a line. Names come from files, so control characters are shown rather than obeyed."""
     stream = stream or sys.stdout
+    if stream is sys.stderr:
+        sys.stdout.flush()  # so that lines keep their order when both go to one pipe
     shown = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
     encoding = stream.encoding or "utf-8"
     print(shown.encode(encoding, "replace").decode(encoding), file=stream)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeAlias, Union
 
 from judder.data.entry import Entry
-from judder.data.folder import MANIFESTS, label_of, recordings_in
+from judder.data.listing import folder_entries
 from judder.data.manifest import cell_text, checked_cells, column_name, is_manifest, read_manifest
 from judder.errors import DataError, UsageError, listing
 from judder.files import PathLike
@@ -182,17 +182,9 @@ def _entries(data: Data) -> Iterator[Entry]:
     elif isinstance(data, str | os.PathLike):
         path = Path(data)
         if path.is_dir():
-            manifests = [each for each in sorted(path.iterdir()) if each.name.lower() in MANIFESTS]
-            if manifests[1:]:
-                log.warning(f"Used {manifests[0]}, not {manifests[1].name}. Name that to use it.")
-            if manifests:
-                yield from read_manifest(manifests[0])
-            else:
-                for file in recordings_in(path):
-                    name = file.relative_to(path).as_posix()
-                    yield Entry(file, {"file": name, "label": label_of(file, path)})
-        elif path.is_file() and (path.stem.lower() == "manifest" or is_manifest(path)):
-            yield from read_manifest(path)
+            yield from folder_entries(path)
+        elif path.is_file() and is_manifest(path):
+            yield from read_manifest(path).entries
         else:
             yield Entry(path)
     elif isinstance(data, Iterable) and not hasattr(data, "dtype"):

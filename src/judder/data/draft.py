@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judder.data.entry import Entry
-from judder.data.folder import label_of, recordings_in
-from judder.data.manifest import column_name, is_manifest
+from judder.data.folder import not_among
+from judder.data.listing import loose_entries
+from judder.data.manifest import column_name
 from judder.errors import DataError, UsageError, listing
-from judder.io import open_source
 
 _MAX_FIELDS = 12
+_SUFFIX = re.compile(r"\.[^./]+(\.(gz|bz2|xz))?$")
 
 
 @dataclass(frozen=True)
@@ -23,30 +24,31 @@ class Draft:
 
 def draft_manifest(
     folder: Path,
+    manifest: Path,
     *,
     pattern: str | None = None,
     sample_rate: float | None = None,
     channel: list[str] | None = None,
     listed: Sequence[Entry] = (),
 ) -> Draft:
-    """A row for each readable recording. Labels are subfolders' names, unless the pattern has them.
+    """A row for each new recording. Labels are subfolders' names, unless the pattern has them.
 
     Args:
+        manifest: Where the rows will go.
         pattern: Matched against the end of each path, as in ``{asset}/{label}_{rpm}.mat``.
             ``*`` matches anything, and the suffix may be left off.
-        listed: The rows of an earlier manifest, which come first and stay as they are.
+        listed: The rows of an earlier manifest, whose files are not new.
     """
     if not folder.is_dir():
         raise DataError(f"{folder} is not a folder.")
     matcher, columns = _compile(pattern) if pattern else (None, [])
-    kept: list[dict[str, object]] = [{**each.cells, "file": each.recording} for each in listed]
-    rows, failures, known = [], [], {Path(each.name).resolve() for each in listed}
+    found = {Path(each.name): each for each in loose_entries(folder, manifest)}
+    labelled = not listed or "label" in listed[0].cells  # or its subfolders mean something else
+    rows, failures = [], []
     wanting: dict[str, list[str]] = {need: [] for need in _NEEDS}
-    for path in recordings_in(folder):
-        if path.resolve() in known or is_manifest(path):
-            continue
+    for path in not_among(found, (each.name for each in listed)):
         name = path.relative_to(folder).as_posix()
-        row: dict[str, object] = {"file": path, "label": label_of(path, folder), "asset": ""}
+        row: dict[str, object] = {"file": path, "label": found[path].label * labelled, "asset": ""}
         row |= {
             "sample_rate": sample_rate,
             "channel": ";".join(channel or ()),
@@ -54,11 +56,11 @@ def draft_manifest(
             "bearing": "",
         }
         if matcher:
-            match = matcher.search(name.removesuffix(path.suffix)) or matcher.search(name)
+            match = matcher.search(_SUFFIX.sub("", name)) or matcher.search(name)
             row |= dict(zip(columns, match.groups(), strict=True)) if match else {}
             wanting["pattern"] += [] if match else [name]
         try:
-            source = open_source(path)
+            source = found[path].source()
             rates = {each.sample_rate for each in source.channels if not each.spare}
             if channel:
                 rates = {source.select(channel).sample_rate}
@@ -75,8 +77,8 @@ def draft_manifest(
         for need in filter(lacks.__getitem__, lacks):
             wanting[need].append(name)
         rows.append(row)
-    if not (rows or kept):
-        raise DataError(failures[0]["error"] if failures else f"{folder} holds no recordings.")
+    if not (rows or listed):
+        raise DataError(failures[0]["error"])
     if len(wanting["pattern"]) >= max(len(rows) + len(failures), 1):
         raise UsageError(f"The pattern {pattern} fits no file, such as {wanting['pattern'][0]}.")
     notes = [
@@ -84,7 +86,7 @@ def draft_manifest(
         for need, names in wanting.items()
         if names
     ]
-    return Draft(kept + rows, notes, failures)
+    return Draft(rows, notes, failures)
 
 
 _NEEDS = {

@@ -5,6 +5,8 @@ import io
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from judder import units
 from judder.data.entry import Entry
 from judder.errors import DataError, UsageError, listing
 from judder.files import replacing
-from judder.io import FORMATS, explaining
+from judder.io import FORMATS, explaining, format_of
 from judder.io.limits import MAX_LINE
 from judder.io.strings import encoding_of, is_number, may_be_thousands, name_and_unit, to_number
 
@@ -50,6 +52,11 @@ _NUMBERS: dict[str, dict[str, float]] = {
 }
 _VALUE = re.compile(r"(.*?[\d.])\s*([a-zμ/]*)")
 _NOTHING = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
+_TOTAL = re.compile(
+    r"([^./\\]*\s)?((sub-?)?tota(ls?|le|al)|(zwischen|gesamt)?(summe|ergebnis)|gesamt|sum|somme|suma"
+    r"|count|average|mean|合计|总计|合計|итого)([\s:(][^./\\]*)?",
+    re.IGNORECASE,
+)
 _FORMULA = re.compile(r"[=+\-@\t\r]")
 
 Row = tuple[int, list[str]]  # its line, and its cells
@@ -64,17 +71,29 @@ def column_name(header: str) -> str:
     return _ALIASES.get(name, name)
 
 
+@dataclass(frozen=True)
+class Manifest:
+    path: Path
+    entries: list[Entry]
+    columns: list[str]  # one for each cell of its header
+    units: dict[str, str]  # by column
+    stand_ins: dict[str, str]  # for a column that it lacks, the one that stands in
+    header_line: int
+    separator: str  # empty for a workbook
+
+
 def is_manifest(path: Path) -> bool:
     """Whether a table has a column of file names. A DAQ's preamble may say "File" too."""
-    if FORMATS.get(path.suffix.lower(), "xlsx") != "xlsx":
-        return False
+    if path.stem.lower() == "manifest":
+        return True
     try:
         with explaining(path):
-            table = _table(path, head_only=True)
+            found = _table(path, head_only=True) if _may_be_manifest(path) else None
     except DataError:
         return False  # reading it as a recording will give the cause
-    if table is None:
+    if found is None:
         return False
+    table, _ = found
     position = [column_name(cell) for cell in table[0][1]].index("file")
     names = [cells[position] for _, cells in table[1:][-10:] if position < len(cells)]
     samples = [name for name in names if re.fullmatch(r"[-+\d.,eE\s;:TZ/]*", name)]
@@ -82,14 +101,23 @@ def is_manifest(path: Path) -> bool:
     return exist or (2 * len(samples) <= len(names) and (bool(names) or len(table) == 1))
 
 
-def read_manifest(path: Path) -> list[Entry]:
+def _may_be_manifest(path: Path) -> bool:
+    """A first look, quick enough for every file of a folder."""
+    if not path.is_file() or (kind := format_of(path)) not in ("text", "xlsx"):
+        return False
+    with path.open("rb") as file:
+        start = file.read(1 << 13).replace(b"\0", b"").lower()
+    return kind == "xlsx" or b"file" in start or b"path" in start
+
+
+def read_manifest(path: Path) -> Manifest:
     if path.stat().st_size > MAX_BYTES:
         raise DataError(f"{path} is larger than the limit for a manifest, {MAX_BYTES >> 20} MiB.")
     with explaining(path):
-        table = _table(path, head_only=False)
-    if table is None:
+        found = _table(path, head_only=False)
+    if found is None:
         raise DataError(f"{path} is not a manifest: it has no column headed 'file'.")
-    (_, header), *rows = table
+    ((header_line, header), *rows), separator = found
     columns = [column_name(cell) for cell in header]
     for column in filter(None, columns):
         if columns.count(column) > 1:
@@ -97,7 +125,8 @@ def read_manifest(path: Path) -> list[Entry]:
     header_units = {
         c: name_and_unit(cell)[1] or "" for c, cell in zip(columns, header, strict=True)
     }
-    stand_ins = _stand_ins(path, header_units)
+    filled = {c for _, row in rows for c, cell in zip(columns, row, strict=False) if cell}
+    stand_ins = _stand_ins(path, header_units, filled)
     entries: list[Entry] = []
     for line, row in rows:
         where = f"{path}, line {line}"
@@ -116,6 +145,9 @@ def read_manifest(path: Path) -> list[Entry]:
         if not cells["file"] and not entries and all(map(units.is_unit, filter(None, row))):
             header_units |= {column: unit for column, unit in cells.items() if unit}
             continue
+        if total := _total(path, cells["file"], row):
+            log.warning(f"{where} is a row of totals ({total}), so it is left out.")
+            continue
         if not cells["file"]:
             raise DataError(f"{where} names no file. Fill it in, or delete the row.")
         if any(_swallows_rows(cell, len(columns)) for cell in row):
@@ -127,18 +159,25 @@ def read_manifest(path: Path) -> list[Entry]:
         entries.append(Entry(path.parent / cells["file"].replace("\\", "/"), cells))
     if not entries:
         raise DataError(f"{path} lists no recordings.")
-    return entries
+    return Manifest(path, entries, columns, header_units, stand_ins, header_line, separator)
 
 
-def _stand_ins(path: Path, header_units: Mapping[str, str]) -> dict[str, str]:
-    spelled = {f"{c}_rpm" if unit.lower() == "rpm" else c: c for c, unit in header_units.items()}
+def _stand_ins(path: Path, header_units: Mapping[str, str], filled: set[str]) -> dict[str, str]:
+    spelled = {c: f"{c}_rpm" if unit.lower() == "rpm" else c for c, unit in header_units.items()}
     found = {}
     for wanted, pattern in _STAND_INS.items():
-        fitting = [column for name, column in spelled.items() if pattern.fullmatch(name)]
-        if wanted not in header_units and len(fitting) == 1:
+        fitting = [column for column, name in spelled.items() if pattern.fullmatch(name)]
+        blank = wanted not in filled and filled.intersection(fitting)  # as in a draft
+        if len(fitting) == 1 and (wanted not in header_units or blank):
             found[wanted] = fitting[0]
-            log.warning(f"{path} has no {wanted} column, so {fitting[0]} stands in for it.")
+            log.warning(f"{path} gives no {wanted}, so {fitting[0]} stands in for it.")
     return found
+
+
+def _total(path: Path, file: str, row: list[str]) -> str | None:
+    """The word that heads a spreadsheet's row of sums. Under ``file`` it may have a count."""
+    first = next(filter(None, row)) if not file or file.isdecimal() else file
+    return first if _TOTAL.fullmatch(first) and not (path.parent / file[:200]).is_file() else None
 
 
 def _swallows_rows(cell: str, columns: int) -> bool:
@@ -161,35 +200,47 @@ def checked_cells(
     return checked
 
 
-def replace_manifest(path: Path, rows: Iterable[Mapping[str, object]]) -> list[str]:
-    """As `write_manifest`, keeping a different one that was there. Returns a note if it did."""
+@contextmanager
+def keeping_a_copy(path: Path, notes: list[str]) -> Iterator[None]:
+    """If the block changes the manifest that was there, keep that beside it, with a note."""
     before = path.read_bytes() if path.exists() else None
-    write_manifest(path, rows)
-    if not before or before == path.read_bytes():
-        return []
-    backup = next(each for n in count(1) if not (each := path.with_suffix(f".{n}.bak")).exists())
-    with replacing(backup, like=path) as temporary:
-        temporary.write_bytes(before)
-    return [f"The manifest that was there is kept as {backup}."]
+    yield
+    if before and before != path.read_bytes():
+        backup = next(
+            each for n in count(1) if not (each := path.with_suffix(f".{n}.bak")).exists()
+        )
+        with replacing(backup, like=path) as temporary:
+            temporary.write_bytes(before)
+        notes.append(f"The manifest that was there is kept as {backup}.")
 
 
 def write_manifest(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
-    """Write rows that each have a ``file``. Files below the manifest's folder become relative."""
+    """Write rows that each have a ``file``."""
     if path.suffix.lower() in FORMATS:
         raise UsageError(f"A manifest is written as CSV, so {path.name} will not do as its name.")
+    table = relative_rows(path, rows)
+    columns = list(dict.fromkeys(column for row in table for column in row))
+    encoding = encoding_for(str(table))
+    with replacing(path) as temporary, temporary.open("w", encoding=encoding, newline="") as out:
+        writer = csv.writer(out)
+        writer.writerow(map(escaped, columns))
+        writer.writerows([escaped(row.get(column)) for column in columns] for row in table)
+
+
+def relative_rows(path: Path, rows: Iterable[Mapping[str, object]]) -> list[dict[str, object]]:
+    """Files below the manifest's folder become relative to it."""
     folder = path.absolute().parent
     table = [dict(row) for row in rows]
     for row in table:
         file = Path(str(row["file"])).absolute()
         name = (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()
         row["file"] = f"./{name}" if re.match(r"[\s#'=+\-@]", name) else name
-    columns = list(dict.fromkeys(column for row in table for column in row))
-    # With its mark, Excel opens the file as UTF-8. Pure ASCII needs none.
-    encoding = "utf-8" if str(table).isascii() else "utf-8-sig"
-    with replacing(path) as temporary, temporary.open("w", encoding=encoding, newline="") as out:
-        writer = csv.writer(out)
-        writer.writerow(map(escaped, columns))
-        writer.writerows([escaped(row.get(column)) for column in columns] for row in table)
+    return table
+
+
+def encoding_for(text: str) -> str:
+    """With its mark, Excel opens a file as UTF-8. Pure ASCII needs none."""
+    return "utf-8" if text.isascii() else "utf-8-sig"
 
 
 def cell_text(value: object) -> str:
@@ -210,27 +261,29 @@ def _unescaped(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell
 
 
-def _table(path: Path, *, head_only: bool) -> list[Row] | None:
-    """The rows that are not blank, from the header on; None when there is no such header."""
+def _table(path: Path, *, head_only: bool) -> tuple[list[Row], str] | None:
+    """The rows that are not blank, from the header on, and their separator; None with no header."""
     candidates: Iterable[Iterable[Row]]
-    if path.suffix.lower() in FORMATS:
+    most, separator = MAX_LINE if head_only else -1, ""
+    if format_of(path) == "xlsx":
         from judder.io.xlsx import sheets
 
         candidates = (enumerate(rows, 1) for _, rows in sheets(path, 200 if head_only else None))
     else:
-        with path.open(encoding=encoding_of(path), errors="replace", newline=None) as file:
-            text = file.read(MAX_LINE if head_only else -1)
+        with path.open(encoding=encoding_of(path, most), errors="replace", newline=None) as file:
+            text = file.read(most)
         if not re.search("file|path", text[:MAX_LINE], re.IGNORECASE):
             return None
         first_lines = text[:MAX_LINE].splitlines()[:_TITLE_LINES]
         header = next((line for line in first_lines if _may_be_header(line)), "")
-        candidates = [_csv_rows(text, max(_SEPARATORS, key=header.count))]
+        separator = max(_SEPARATORS, key=header.count)
+        candidates = [_csv_rows(text, separator)]
     for candidate in candidates:
         stripped = ((line, [cell.strip() for cell in cells]) for line, cells in candidate)
         rows = (row for row in stripped if any(row[1]))
         for row in islice(rows, _TITLE_LINES):
             if "file" in map(column_name, row[1]):
-                return [row, *rows]
+                return [row, *rows], separator
     return None
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from judder.data import Dataset
-from judder.data.folder import MANIFESTS
+from judder.data.folder import manifests_in
 from judder.data.public import fetch
 from judder.errors import ModelError, UsageError, listing, require
 from judder.evaluation.experiment import absolute
@@ -137,7 +137,7 @@ def _chosen(variants: Sequence[Variant], models: Sequence[str], *, quick: bool) 
 
 def _dataset(name: str, path: Path, out: Path) -> Dataset:
     """A folder without a manifest may be a public set as its makers publish it."""
-    if path.is_dir() and not any(each.name.lower() in MANIFESTS for each in path.iterdir()):
+    if path.is_dir() and not manifests_in(path):
         public = name if name != "wear" else "phm2010" if any(path.rglob("c?_wear.csv")) else None
         path = fetch(public, out / "data" / public, copy=path).manifest if public else path
     data = Dataset(path)

@@ -49,7 +49,7 @@ def write_trend(
 def write_inspection(path: PathLike, inspection: Inspection) -> None:
     """Problems first, then a table of the channels, then waveforms and spectra."""
     drawn, channels = [], 0
-    for file in sorted(inspection.files, key=lambda file: not file.notes):
+    for file in sorted(inspection.files, key=lambda file: (not file.problems, not file.notes)):
         if file.previews and channels < _DRAWN_CHANNELS:
             drawn.append(file)
             channels += len(file.previews)

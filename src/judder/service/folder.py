@@ -14,7 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from judder.data import Dataset, Entry
-from judder.data.folder import MANIFESTS, recordings_in
+from judder.data.folder import contents_of, manifests_in, not_among
+from judder.data.listing import PASSED_OVER
+from judder.data.manifest import is_manifest
 from judder.data.series import in_order
 from judder.errors import DataError, JudderError, UsageError
 from judder.service.engine import Engine
@@ -24,14 +26,15 @@ log = logging.getLogger(__name__)
 
 SETTLE_S = 2.0
 _TIDY_S = 3600
-_UNFINISHED = (".part", ".filepart", ".crdownload", ".temp", ".sqlite", "-wal", "-shm", "-lock")
+_UNFINISHED = (".part", ".filepart", ".crdownload", ".temp", ".tmp")
+_HISTORY = (".sqlite", "-wal", "-shm", "-lock")
 _DATE = re.compile(r"20\d\d([-_.][01]\d([-_.][0-3]\d(\D.*)?)?|[01]\d[0-3]\d([-_ T].*)?)")
 _NESTED_DATE = re.compile(r"(^|/)20\d\d/[01]\d(/[0-3]\d(/[0-2]\d)?)?(?=/|$)")
 
 
 class Watcher(ThreadInput):
     """A file's stream is named by its subfolder. If the folder has a manifest, only the files that
-    it lists are read, with their rows.
+    it lists are read, with their rows. Each of the others is reported once.
     """
 
     def __init__(self, engine: Engine, folder: Path, settle_s: float = SETTLE_S) -> None:
@@ -40,6 +43,7 @@ class Watcher(ThreadInput):
         self._engine, self._folder, self._settle_s = engine, folder.resolve(), settle_s
         self._stamps: dict[Path, tuple[tuple[str, Entry], float]] = {}  # and since when
         self._done: dict[Path, tuple[str, Entry]] = {}
+        self._manifest: tuple[object, list[Entry]] = None, []  # its version, and its rows
         self._tidy_at = 0.0
         self._locked: dict[Path, str] = {}  # which could not be opened, and have been reported
 
@@ -67,19 +71,31 @@ class Watcher(ThreadInput):
                 self._engine.history.forget_files(stamps, time.time())
 
     def _listing(self) -> list[Entry]:
-        if any(each.name.lower() in MANIFESTS for each in self._folder.iterdir()):
-            entries = Dataset(self._folder).entries
-            return [entries[index] for index in in_order(entries)]
-        with suppress(DataError):  # it holds no recordings yet
-            return [Entry(path) for path in recordings_in(self._folder)]
-        return []
+        """What may be a recording and will not be read comes with its error, to be reported."""
+        contents = contents_of(self._folder)
+        errors = {path: f"{path} is not read. {PASSED_OVER}" for path in contents.passed_over}
+        errors |= contents.unlisted
+        if manifests := manifests_in(self._folder):
+            entries = self._rows_of(manifests[0])
+            errors |= {path: f"{path} is not in the manifest." for path in contents.recordings}
+        else:
+            entries = [Entry(path) for path in contents.recordings]
+        left = not_among(errors, (entry.name for entry in entries))
+        return entries + [Entry(path, error=errors[path]) for path in left]
+
+    def _rows_of(self, manifest: Path) -> list[Entry]:
+        """It is read again only when it changes, so that its notes are not repeated."""
+        if (version := (manifest, _stamp(manifest))) != self._manifest[0]:
+            entries = Dataset(manifest).entries
+            self._manifest = version, [entries[index] for index in in_order(entries)]
+        return self._manifest[1]
 
     def _settled(self, entries: list[Entry]) -> list[tuple[Entry, Path, str]]:
         """The new files that have stayed the same for a while, oldest first."""
         before, self._stamps, now, ready = self._stamps, {}, time.monotonic(), []
         for entry in entries:
             path = Path(entry.name)
-            if path.name.lower().endswith(_UNFINISHED) or not (stamp := _stamp(path)):
+            if path.name.lower().endswith(_UNFINISHED + _HISTORY) or not (stamp := _stamp(path)):
                 continue
             same = path in before and before[path][0] == (stamp, entry)
             _, since = self._stamps[path] = before[path] if same else ((stamp, entry), now)
@@ -101,6 +117,10 @@ class Watcher(ThreadInput):
         history, key = self._engine.history, _text(str(path))
         try:
             if not history.has_file(key, stamp):
+                if not entry.cells and is_manifest(path):
+                    raise DataError(f"{path} is a manifest. Only {self._folder}'s own is used.")
+                if entry.error:
+                    raise DataError(entry.error)
                 with path.open("rb") as opened:
                     if _being_written(opened.fileno()):
                         return
@@ -135,7 +155,7 @@ def _stamp(path: Path) -> str | None:
         stat = path.stat()
     except OSError:
         return None
-    return f"{stat.st_mtime_ns} {stat.st_size}" if stat.st_size else None
+    return f"{stat.st_mtime_ns} {stat.st_size}" if stat.st_size or path.is_dir() else None
 
 
 def _text(name: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from judder.data.manifest import replace_manifest
+from judder.data.manifest import keeping_a_copy, write_manifest
 from judder.data.public import cwru, paderborn, phm2010
 from judder.data.public.download import Job, PublicSet, cache_folder
 from judder.errors import DataError, UsageError, listing
@@ -57,5 +57,6 @@ def fetch(
         raise DataError(
             found or f"{copy} holds none of the chosen files of {name}. {public.layout}"
         )
-    job.notes.extend(replace_manifest(manifest, rows))
+    with keeping_a_copy(manifest, job.notes):
+        write_manifest(manifest, rows)
     return Fetched(manifest, len(rows), job.notes, job.failures)
