@@ -57,6 +57,7 @@ def rows(row):
         ([], '{{"millis": {ms}, "ax": {x}, "ay": {y}}}', "ax ay", 100),
         ([], "({x}, {y})", "ch1 ch2", None),
         ([], "{ms}: {x},{y}", "ch2 ch3", None),
+        (["time,x,y,unused"], "{t},{x},{y},", "x y", 100),
         (["#t x y"], "{t} {x} {y}", "x y", 100),
         (["// time,x,y"], "{t},{x},{y}", "x y", 100),
         (["#Time,#X,#Y"], "{t},{x},{y}", "X Y", 100),
@@ -97,6 +98,11 @@ def test_two_counts_are_not_one_number(row, parse):
 def test_where_they_could_be_it_says_so(row, parse):
     with pytest.raises(JudderError, match="two columns, or one number"):
         parse(rows(row))
+
+
+def test_a_torn_first_row_is_left_out_with_a_note(parse):
+    found = parse(["10:00:00.000 -> .25,0.5", *rows("{at:%H:%M:%S.%f} -> {x},{y},{x}")])
+    assert (found.samples.shape, "above line 2" in found.notes[0]) == ((3, 300), True)
 
 
 def test_a_header_settles_it(parse):

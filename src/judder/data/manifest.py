@@ -143,7 +143,7 @@ def read_manifest(path: Path) -> Manifest:
             if c
         }
         if not cells["file"] and not entries and all(map(units.is_unit, filter(None, row))):
-            header_units |= {column: unit for column, unit in cells.items() if unit}
+            header_units |= {column: unit for column, unit in cells.items() if unit.strip("-")}
             continue
         if total := _total(path, cells["file"], row):
             log.warning(f"{where} is a row of totals ({total}), so it is left out.")

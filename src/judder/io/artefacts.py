@@ -17,7 +17,7 @@ from judder.recording import OVERLOAD, Samples, as_samples
 _NINES = re.compile(r"-9{3,}(\.25)?|9{4,}|-?9{2,}\.9+")
 _LIMITS = {999, 2**15 - 1, 2**15, 2**16 - 1, 2**23 - 1, 2**23, 2**31, 2**32}
 # How far a stray lies from all other samples, in multiples of their whole range. An impact rings,
-# so it leaves no such gap: none of some 1,800 sound public recordings has one.
+# so it leaves no such gap: none of some 1,700 sound public recordings has one.
 _MARKER_GAP, _ANY_GAP = 2, 20
 _FEW = 8  # distinct strays at each end of the range, and stray samples in a short recording
 _FINE = 32  # levels. A coarser signal, such as a load in whole per cent, may truly jump so far

@@ -110,7 +110,9 @@ def _printed(name: object, lines: Sequence[str], template: Template) -> Layout:
     titles = zip(template.names_and_units(lines[:skip]), template.stamps, strict=True)
     rows = [row for row in rows if len(row) == width]
     columns = [_column(rows, at, *title, stamps) for at, (title, stamps) in enumerate(titles)]
-    notes = [f"Lines 1 to {skip} are unlike the rest, so they are left out."] * (skip > 10)
+    notes = []
+    if unlike := sum(map(template.resembles, lines[:skip])):
+        notes.append(f"Left out {unlike} line(s) above line {skip + 1}, which are unlike the rest.")
     rate = stated_rate(lines[:skip], notes)
     return Layout(
         separator=NO_SEPARATOR,
@@ -169,7 +171,9 @@ def _delimited(name: object, lines: Sequence[str]) -> Layout:
         notes.append(f"Line {skip} ({lines[skip - 1][:40]!r}) is taken as a heading, not samples.")
     data = [row for row in table[skip : skip + _HEAD_ROWS] if len(row) >= width]
     columns, rate = [], None
-    for position, (title, unit) in enumerate(names_and_units(table[:skip], kinds)):
+    # A header may name last columns that are empty, as those of unused inputs are.
+    heading = [row[:width] if len(row) == len(usual) else row for row in table[:skip]]
+    for position, (title, unit) in enumerate(names_and_units(heading, kinds)):
         if kinds[position] in "ns":
             columns.append(_column(data, position, title, unit, kinds[position] == "s"))
         elif _takes_turns([row[position] for row in data]):

@@ -15,11 +15,12 @@ from judder.io.cells import NO_SEPARATOR, ambiguous_comma, comma_is_decimal
 from judder.io.strings import name_and_unit
 
 _STAMP = r"(?:\d+[-./]\d+[-./]\d+[ T_])?\d\d?:\d\d?:\d\d?(?:[.,:]\d+)?(?:Z| ?[AP]M)?"
-_NUMBER = r"[-+]?(?:\d+(?:{mark}\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+−]?(?:\d+(?:{mark}\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _WORD = r"[^\W\d][\w^/-]*(?: \d+(?= ?[:=])(?!:\d+:\d))?"  # with its digits: a1, m/s^2, Sensor 2
 _LABEL = re.compile(r'([^\W\d][^,;|:={}"]*?)["\']? ?[:=] ?["\']?$')
 _UNIT = re.compile(r"""[^\s,;|"'}\])]+(?=$|[,;|"'}\])]| (?![:=]))""")
 _AFTER_TIME = re.compile(r"\]? ?(->|=>|>|:)|\]")
+_BLANK = re.compile(r"^[,;]+$", re.MULTILINE)
 _SHOWN = 8  # last lines, which show what a row looks like
 
 Between = tuple[str, ...]  # the text before each value, and after the last
@@ -47,9 +48,15 @@ class Template:
     def fits(self, line: str) -> bool:
         return self._row.match(line) is not None
 
+    def resembles(self, line: str) -> bool:
+        """Whether another line may be a damaged row, as the first often is."""
+        text = re.sub(_STAMP, "", line)
+        values = sum(bool(each.lastgroup) for each in _tokens(self.decimal_comma).finditer(text))
+        return 2 * values >= self.stamps.count(False) and not re.search(r"[^\W\d]{6}|Hz", text)
+
     def plain(self, text: str) -> str:
         """Its rows as bare values. Any other line stays as it is, to be refused by its number."""
-        return self._row.sub(lambda row: NO_SEPARATOR.join(row.groups()), text)
+        return _BLANK.sub("", self._row.sub(lambda row: NO_SEPARATOR.join(row.groups()), text))
 
     def names_and_units(self, above: Sequence[str]) -> list[tuple[str, str | None]]:
         """From the words round each value, or else from a header in the lines above the rows."""
@@ -85,7 +92,7 @@ def find_template(name: object, lines: Sequence[str]) -> Template | None:
     rows = [re.sub(_STAMP, "", line) for line in lines if template.fits(line)]
     if style == "timed" and any(re.search(r"\b\d+:\d", row) for row in rows[-1:]):
         return None  # 15:00.1 is what a spreadsheet leaves of a stamp, and not two values
-    decimal = comma_is_decimal(rows)
+    decimal = {",", ";"} <= set(template.between) or comma_is_decimal(rows)
     if decimal is None and style == "timed":
         decimal = False  # a microcontroller prints no decimal commas
     elif decimal is None:
@@ -100,15 +107,18 @@ def find_template(name: object, lines: Sequence[str]) -> Template | None:
 
 
 def _number(decimal_comma: bool) -> str:
-    return _NUMBER.format(mark="," if decimal_comma else r"\.")
+    return _NUMBER.format(mark="[.,]" if decimal_comma else r"\.")
+
+
+def _tokens(decimal_comma: bool) -> re.Pattern[str]:
+    return re.compile(rf"(?P<stamp>{_STAMP})|(?P<number>{_number(decimal_comma)})|{_WORD}")
 
 
 def _usual(body: Sequence[str], *, decimal_comma: bool) -> Template | None:
     """The template of most of these lines, if they have one."""
-    token = re.compile(rf"(?P<stamp>{_STAMP})|(?P<number>{_number(decimal_comma)})|{_WORD}")
     templates: Counter[Template] = Counter()
     for line in body:
-        values = [each for each in token.finditer(line) if each.lastgroup]
+        values = [each for each in _tokens(decimal_comma).finditer(line) if each.lastgroup]
         edges = [0, *(edge for each in values for edge in each.span()), len(line)]
         texts = (line[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
         between = tuple(" ".join(text.split()) for text in texts)

@@ -74,7 +74,9 @@ def settings_under_keys(preamble: Sequence[Cells], width: int) -> list[Cells]:
 
 
 def stated_rate(lines: Sequence[str], notes: list[str]) -> float | None:
-    for setting in (found for line in lines for found in _SETTING.finditer(line[:200])):
+    for setting in (
+        found for line in lines for found in _SETTING.finditer(line[:200].replace("\xa0", " "))
+    ):
         value, unit = setting["value"], setting["after"] or setting["before"] or ""
         rate = axes.declared_rate(setting["key"], to_number(value), unit) if is_number(value) else 0
         if rate and rate == to_number(value) and may_be_thousands(value):
