@@ -29,7 +29,7 @@ def test_a_few_strays_anywhere_are_named_and_replaced(seed, monkeypatch):
         (1, 0, [73.2, -1e6]),
     ][seed % 5]
     clean = (offset + gain * WAVE).astype(np.float32)
-    at = np.unique([rng.choice([0, 5999]), *rng.integers(6000, size=rng.choice([0, 1, 12]))])
+    at = np.unique([rng.choice([0, 5999]), *2 * rng.integers(2999, size=rng.choice([0, 1, 12]))])
     damaged = clean.copy()
     damaged[at] = rng.choice(marks, len(at))
     given = damaged.copy()
@@ -43,11 +43,17 @@ def test_a_few_strays_anywhere_are_named_and_replaced(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("where", [slice(100, 400), slice(100, None, 10), slice(100, 5900)])
-def test_too_many_missing_readings_are_refused(where):
+@pytest.mark.parametrize("mark", [-9999, -32768, -99])
+def test_too_many_missing_readings_are_refused(where, mark):
     damaged = WAVE.copy()
-    damaged[where] = -9999
-    with pytest.raises(JudderError, match=r"sample 101 on.*-9999"):
+    damaged[where] = mark
+    with pytest.raises(JudderError, match=f"sample 101 on.*{mark}"):
         screened(damaged)
+
+
+def test_a_run_of_an_unknown_far_value_is_named():
+    damaged = np.where(COUNT // 10 == 7, -888, WAVE)
+    assert "sample 71 on, channel ch1 often holds -888" in screened(damaged).notes[0]
 
 
 TRUE_SIGNALS = {
@@ -55,6 +61,9 @@ TRUE_SIGNALS = {
     "narrow pulses": np.where(COUNT % 200 == 0, 5, 0.003 * NOISE),
     "pulses in a run-up": np.where(np.diff((COUNT / 900) ** 2 // 1, prepend=0), 5, 0.003 * NOISE),
     "pulses on a rail": np.where(COUNT % 300 < 2, 32767, (20 * NOISE).round()),
+    "a hammer blow": np.r_[0.01 * NOISE, 120, 410, 150, 0.01 * NOISE],
+    "a missing tooth": np.where((COUNT % 70 == 0) & (COUNT % 560 > 0), 5, 0.003 * NOISE),
+    "narrow pulses on a rail": np.where(COUNT % 100 == 0, 65535, (20 * NOISE).round()),
     "one digital pulse": 1.0 * (COUNT == 70),
     "a square wave with edges": np.clip(8 * np.sin(COUNT / 7.3), -1, 1),
     "a load that spikes": np.where(COUNT == 900, 140, (4 + 0.4 * NOISE).round()),

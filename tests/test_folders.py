@@ -78,3 +78,18 @@ def test_recordings_that_the_folders_manifest_lacks_are_named(folder, caplog):
     shutil.copy(folder / "inner" / "a.csv", folder / "new.csv")
     assert names(folder) == ["a.csv"]
     assert "does not list: new.csv." in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("heading", "row"),
+    [
+        ("File,run1.dat\nat,x", "01-Mar-2026 10:00:00.{n:03},{x}"),
+        ("File,run1.dat\nstate,x", "OK,{x}"),
+        ("x,file", "{x},inner/a.csv"),
+    ],
+)
+def test_a_recording_that_mentions_a_file_is_no_manifest(heading, row, folder):
+    rows = (row.format(n=n, x=x) for n, x in enumerate(SAMPLES[0]))
+    (folder / "b.csv").write_text("\n".join([heading, *rows]))
+    (folder / "b.json").write_text('{"time": "2026-03-01T10:00:00", "rpm": 1797, "fs": 12000}')
+    assert names(folder) == ["b.csv", "a.csv"]

@@ -92,12 +92,20 @@ def test_two_counts_are_not_one_number(row, parse):
     assert_allclose(parse(rows(row)).samples, 512 + 50 * SAMPLES, atol=0.51)
 
 
-@pytest.mark.parametrize(
-    "row", ["{at:%H:%M:%S.%f}\t{i},{j}", "{at:%H:%M:%S.%f} {i},{j}", "A: {i},{j}"]
-)
-def test_where_they_could_be_it_says_so(row, parse):
+@pytest.mark.parametrize("banner", [[], ["ADXL335 ready"]])
+@pytest.mark.parametrize("row", ["{at:%H:%M:%S.%f}\t{i},{j}", "A: {i},{j}", "{i},{j}"])
+def test_many_pairs_tell_by_their_digits_and_a_few_are_refused(row, banner, parse):
+    assert_allclose(parse(banner + rows(row)).samples, 512 + 50 * SAMPLES, atol=0.51)
     with pytest.raises(JudderError, match="two columns, or one number"):
-        parse(rows(row))
+        parse(rows(row)[:50])
+
+
+@pytest.mark.parametrize("cell", ["load=50", "WT901(f1:3c:9a:07)", "seq:{n}"])
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_column_of_text_with_numbers_in_it_is_only_text(cell, separator, parse):
+    lines = ["at,tag,x [g],y [g]", *rows(f"{{at:%Y-%m-%d %H:%M:%S.%f}},{cell},{{x}},{{y}}")]
+    found = parse([line.replace(",", separator) for line in lines])
+    assert (found.channels, found.units, found.sample_rate) == (("x", "y"), ("g", "g"), 100)
 
 
 def test_a_torn_first_row_is_left_out_with_a_note(parse):
@@ -106,8 +114,9 @@ def test_a_torn_first_row_is_left_out_with_a_note(parse):
 
 
 def test_a_header_settles_it(parse):
-    assert len(parse(["time\ta,b", *rows("{at:%H:%M:%S.%f}\t{i},{j}")]).channels) == 2
-    assert len(parse(["time\ta", *rows("{at:%H:%M:%S.%f}\t{i},{j}")]).channels) == 1
+    few = rows("{at:%H:%M:%S.%f}\t{i},{j}")[:50]
+    assert [len(parse([top, *few]).channels) for top in ("time\ta,b", "time\ta")] == [2, 1]
+    assert len(parse(["Zeit\tLager 1, axial", *(row.replace(".", ",") for row in few)]).units) == 1
 
 
 @pytest.mark.parametrize("line", ["y:0.5,x:0.25", "x:0.5", "x:nan,y:0.5", "Sensor reset"])
@@ -172,6 +181,7 @@ def test_a_clocks_unpadded_fields_give_the_rate(style, step_ms, start_ms, parse)
         "%m/%d/%Y %I:%M:%S.%f %p",
         "%d-%b-%Y %H:%M:%S.%f",
         "%d.%m.%y;%H:%M:%S.%f",
+        "%H:%M:%S.%f;%Y-%m-%d",
     ],
 )
 @pytest.mark.parametrize(
@@ -192,6 +202,21 @@ def test_a_gap_is_measured_however_its_dates_are_written(
 
 def timed(times):
     return ["time,x", *(f"{t:.7f},{n % 11}.5" for n, t in enumerate(times))]
+
+
+@pytest.mark.parametrize(("size", "count"), [(1000, 8), (4096, 3)])
+def test_a_few_long_packets_leave_the_rate_open_too(size, count, parse):
+    packet, place = np.divmod(np.arange(size * count), size)
+    assert parse(timed(packet + place * 2e-5)).sample_rate is None
+
+
+def test_a_fraction_of_fixed_width_after_a_colon_is_a_fraction(parse):
+    lines = [f"10:15:{n // 1000:02}:{n % 1000 * 10:04},{n % 7}.5" for n in range(500, 2500)]
+    assert (parse(lines).sample_rate, parse(lines).notes) == (1000, [])
+
+
+def test_counts_do_not_take_the_unit_of_their_scale(parse):
+    assert parse(["Vertical Units,V", "Vertical Scale,0.5", *rows("{i},")]).units == (None,)
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -245,6 +270,8 @@ def test_a_file_that_is_cut_anywhere_in_its_last_line_gives_only_true_samples(ro
         ([",".join(map(str, row)) for row in SAMPLES], "300 columns and only 2 row"),
         (["Frequenz;Amplitude", *rows("{t};{x}")], "spectrum"),
         (["index,Hz,X", *rows("{n},{t},{x}")], "spectrum"),
+        (["X,FFT,Start,Increment", "Sequence,V,0,12", *rows("{n},{i},")], "spectrum"),
+        ([f"{part}: {row}" for row in rows("{x},{y}") for part in ("Acc", "Gyro")], "take turns"),
         (["Order,mm/s", *rows("{t},{x}")], "spectrum"),
         (["fft_x,fft_y", *rows("{i},{j}")], "spectrum"),
         (["Horizontal Units,Hz", *rows("{t},{x}")], "spectrum"),

@@ -168,6 +168,16 @@ def test_after_an_update_the_users_own_columns_still_count(encoding, cli, tmp_pa
     assert found == [("P7", 1500, 12_000), ("P2", 990, 8000)]
 
 
+def test_an_update_survives_pasted_headers_and_refuses_an_open_quote(cli, tmp_path):
+    np.save(tmp_path / "new", np.ones(9))
+    (path := tmp_path / "manifest.csv").write_text("file,label\na.csv,ok\nfile,label\nb.csv,ok\n")
+    cli("manifest", tmp_path, "--update", "--sample-rate", 8000)
+    assert [entry.recording.name for entry in Dataset(path)] == ["a.csv", "b.csv", "new.npy"]
+    path.write_text(typed := 'file,label\na.csv,"6 inch')
+    assert "never closed" in cli("manifest", tmp_path, "--update").err
+    assert path.read_text() == typed
+
+
 def test_an_update_never_hides_a_workbook_behind_a_new_manifest(cli, tmp_path):
     book = openpyxl.Workbook()
     for cell in "file", "a.npy":
@@ -178,7 +188,16 @@ def test_an_update_never_hides_a_workbook_behind_a_new_manifest(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "row", [",Total,3", ",TOTAL: 1 file,", "Grand Total,,3", "Summe,1,3", ",P1 Total,many"]
+    "row",
+    [
+        ",Total,3",
+        ",TOTAL: 1 file,",
+        "Grand Total,,3",
+        "Summe,1,3",
+        ",P1 Total,many",
+        "Total,1 file,",
+        ",Total (min/day),3",
+    ],
 )
 def test_a_row_of_totals_is_no_file(row, tmp_path, caplog):
     (tmp_path / "manifest.csv").write_text(f"asset,file,rpm\nP1,total.csv,3\n{row}\n,Mean,3\n")

@@ -332,7 +332,7 @@ def test_a_wav_whose_header_was_never_finished_is_read_whole(subtype, stated, tm
     assert "unfinished" in found.notes[0]
 
 
-@pytest.mark.parametrize("tail", [b"LIST\x04\0\0\0INFO", b"TAG" + bytes(125), b"\0"])
+@pytest.mark.parametrize("tail", [b"LIST\x04\0\0\0INFO", b"TAG" + bytes(125), b"\0", bytes(512)])
 def test_what_follows_a_wavs_samples_is_not_read_as_more(tail, tmp_path):
     writers.audio(path := tmp_path / "a.wav", SAMPLES, RATE)
     path.write_bytes(path.read_bytes() + tail)
@@ -427,3 +427,21 @@ def test_a_uff_unit_comes_from_its_label_and_its_units_set(metre, label, unit, t
     text = text.replace("g\n".rjust(8), f"{label}\n".rjust(8))
     path.write_text(f"    -1\n   164\n         9\n  {metre:.17E}  1.0D+00  1.0D+00\n    -1\n{text}")
     assert read(path).units == (unit, unit)
+
+
+def test_a_run_up_with_its_speed_in_hz_is_no_spectrum(tmp_path):
+    signals = {"x": X + 9.8, "freq": np.linspace(10, 30, 600)}
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        step = {"wf_increment": 1 / RATE}
+        writer.write_segment([ChannelObject("g", *each, step) for each in signals.items()])
+    for path in tmp_path / "a.tdms", save_mat(tmp_path / "a.mat", signals | {"fs": RATE}):
+        assert (len(read(path).channels), read(path).notes) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "subtype"), [("a.wav", "ULAW"), ("a.w64", None), ("a.aiff", None)]
+)
+def test_other_kinds_of_audio_that_are_cut_short_say_so(name, subtype, tmp_path):
+    soundfile.write(path := tmp_path / name, X, RATE, subtype)
+    path.write_bytes(path.read_bytes()[:-200])
+    assert "cut short" in read(path).notes[0]

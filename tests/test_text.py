@@ -206,7 +206,7 @@ def test_text_columns_and_a_cut_last_line_are_left_out_with_a_note(tmp_path):
 @pytest.mark.parametrize(
     "times",
     [
-        np.arange(3200) // 32 + np.arange(3200) % 32 / 1000,
+        np.arange(3200) // 32 * 3 + np.arange(3200) % 32 / 1000,
         np.flatnonzero(np.random.default_rng(0).random(3400) > 0.05)[:3200] / 1000,
     ],
 )

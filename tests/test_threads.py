@@ -97,3 +97,20 @@ def test_a_process_that_is_pinned_to_one_core_takes_one_thread():
         "from judder.threads import thread_count; print(thread_count())"
     )
     assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"1"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals")
+def test_a_wait_for_jobs_hears_ctrl_c_once_polars_is_loaded():
+    program = """
+import os, signal, threading
+from concurrent.futures import Future
+signal.signal(signal.SIGINT, signal.default_int_handler)
+import polars
+from judder.threads import finished
+threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    list(finished([Future()]))
+except KeyboardInterrupt:
+    print("heard")
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], timeout=60).strip() == b"heard"

@@ -88,9 +88,11 @@ def test_what_may_be_a_recording_is_read_or_reported_once(model, tmp_path, caplo
     (folder / "b.csv.gz").write_bytes(gzip.compress(recording("healthy")))
     (folder / "march.zip").write_bytes(b"PK")
     (folder / "labels.csv").write_text("file,label\nnotes-2.csv,inner\n")
+    (folder / "empty.csv").touch()
+    (folder / "gone.csv").symlink_to(tmp_path / "unmounted")
     monkeypatch.setattr(os, "scandir", scandir)
     with running(model, tmp_path) as engine, Watcher(engine, folder, SETTLE_S):
-        until(lambda: len(read_so_far(engine)) == 2 and len(engine.refusals) == 3)
+        until(lambda: len(read_so_far(engine)) == 2 and len(engine.refusals) == 5)
         time.sleep(3 * SETTLE_S)
     for said in "march.zip is not read", "labels.csv is a manifest", "locked cannot be opened":
         assert caplog.text.count(said) == 1

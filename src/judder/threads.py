@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -92,3 +93,19 @@ def pieces(length: int, most: int) -> list[slice]:
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since a forked child has none of its parent's threads."""
     return ThreadPoolExecutor(max(thread_count() - 1, 1), "judder")
+
+
+def finished(futures: Iterable[Future[Result]]) -> Iterator[Future[Result]]:
+    """As ``as_completed``, but it wakes now and then to hear Ctrl-C.
+
+    Importing Polars has the system resume any wait that a signal interrupts.
+    """
+    done: SimpleQueue[Future[Result]] = SimpleQueue()
+    waiting = list(futures)
+    for future in waiting:
+        future.add_done_callback(done.put)
+    left = len(waiting)
+    while left:
+        with suppress(Empty):
+            future, left = done.get(timeout=0.2), left - 1
+            yield future

@@ -71,7 +71,8 @@ def _fold(unit: str) -> str:
 
 
 def is_unit(text: str) -> bool:
-    return _fold(text) in _UNITS or _fold(text) in _UNCONVERTED or is_spectral(text)
+    folded = _fold(text)
+    return folded.removesuffix("rms") in _UNITS or folded in _UNCONVERTED or is_spectral(text)
 
 
 def is_spectral(unit: str | None) -> bool:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 
 from judder.data.manifest import Manifest, encoding_for, escaped, relative_rows
+from judder.errors import DataError
 from judder.files import replacing
 from judder.io.strings import encoding_of
 
@@ -35,6 +36,10 @@ def extend_manifest(manifest: Manifest, rows: Sequence[Mapping[str, object]]) ->
     out.write("".join(lines).rstrip("\r\n") + line_end)
     writer = csv.writer(out, delimiter=manifest.separator, lineterminator=line_end)
     writer.writerows([cells.get(column, "") for column in columns] for cells in table)
+    out.seek(0)
+    *_, last = csv.reader(out, delimiter=manifest.separator, skipinitialspace=True)
+    if last[columns.index("file") :][:1] != [table[-1]["file"]]:
+        raise DataError(f"{path}: a quote in its last rows is never closed. Close or delete it.")
     if not encoding.startswith("utf_16"):  # the others may lack a new name's letters
         encoding = encoding_for(out.getvalue())
     with replacing(path) as temporary:

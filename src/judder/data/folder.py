@@ -20,7 +20,7 @@ _SYSTEM_FOLDER = re.compile(
     _FLAGS,
 )
 _CLUTTER = re.compile(
-    r"""[.].* | ~\$.* | thumbs\.db | .*\.\d+\.bak
+    r"""[.].* | ~\$.* | thumbs\.db | manifest\.\d+\.bak
     | .*\.(md|rst|pdf|docx?|pptx?|html?|png|jpe?g|gif|bmp|svg|tiff?|ya?ml|toml|ini|cfg
         |py|ipynb|m|fig|vi|exe|lnk|url|tdms_index|judder|partial)""",
     _FLAGS,
@@ -29,6 +29,7 @@ _NOT_OPENED = re.compile(r".*\.(zip|rar|7z|tgz|tar|bak|tmp|pkl) (\.(gz|bz2|xz|zs
 # Usually words or settings, so these are recordings only if they hold mostly numbers.
 _PROSE = re.compile(r"(read_?me|licen[cs]e|changelog|notes)\b.*", _FLAGS)
 _SETTINGS = (".json", ".xml")
+_TAIL = 4096  # bytes that are looked at
 _DIGITS = 0.3  # of the characters: prose has far fewer, and even labelled samples have more
 
 
@@ -67,8 +68,10 @@ def contents_of(folder: Path) -> Contents:
 def _may_hold_samples(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            text = file.read(1 << 14).translate(None, b"\0 \t\r\n")
-        numeric = len(re.findall(rb"\d", text)) > _DIGITS * len(text) > 10
+            file.seek(max(path.stat().st_size - _TAIL, 0))  # past any preamble
+            text = file.read().translate(None, b"\0 \t\r\n")
+        least = _TAIL // 4 if path.suffix.lower() in _SETTINGS else 30  # characters
+        numeric = len(text) > least and len(re.findall(rb"\d", text)) > _DIGITS * len(text)
         return numeric or format_of(path) not in ("text", "xlsx")
     except OSError:
         return True  # reading it will say what is wrong

@@ -52,9 +52,10 @@ _NUMBERS: dict[str, dict[str, float]] = {
 }
 _VALUE = re.compile(r"(.*?[\d.])\s*([a-zμ/]*)")
 _NOTHING = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
+_FILE_NAME = re.compile(r"\.[A-Za-z]\w{0,7}$|[^\W\d][/\\]")
 _TOTAL = re.compile(
-    r"([^./\\]*\s)?((sub-?)?tota(ls?|le|al)|(zwischen|gesamt)?(summe|ergebnis)|gesamt|sum|somme|suma"
-    r"|count|average|mean|合计|总计|合計|итого)([\s:(][^./\\]*)?",
+    r"(.*\s)?((sub-?)?tota(ls?|le|al)|(zwischen|gesamt)?(summe|ergebnis)|gesamt|sum|somme|suma"
+    r"|count|average|mean|合计|总计|合計|итого)([\s:(]|$)",
     re.IGNORECASE,
 )
 _FORMULA = re.compile(r"[=+\-@\t\r]")
@@ -93,12 +94,19 @@ def is_manifest(path: Path) -> bool:
         return False  # reading it as a recording will give the cause
     if found is None:
         return False
-    table, _ = found
-    position = [column_name(cell) for cell in table[0][1]].index("file")
-    names = [cells[position] for _, cells in table[1:][-10:] if position < len(cells)]
-    samples = [name for name in names if re.fullmatch(r"[-+\d.,eE\s;:TZ/]*", name)]
-    exist = any(name and (path.parent / name[:200]).is_file() for name in samples)
-    return exist or (2 * len(samples) <= len(names) and (bool(names) or len(table) == 1))
+    ((_, header), *rows), _ = found
+    columns = [column_name(cell) for cell in header]
+    position = columns.index("file")
+    names = [cells[position] for _, cells in rows[-10:] if position < len(cells)]
+    worded = [name for name in names if not re.fullmatch(r"[-+\d.,eE\s;:TZ/]*", name)]
+    if 2 * len(worded) >= len(names) and any(
+        c in COLUMNS[1:] or FLUTE.fullmatch(c) for c in columns
+    ):
+        return bool(names) or not rows
+    if len(names) > 5 and len(set(names)) == 1:
+        return False  # samples, each with the name of the file that it came from
+    exist = any(name and (path.parent / name[:200]).is_file() for name in names)
+    return exist or not rows or 2 * len(list(filter(_FILE_NAME.search, worded))) > len(names)
 
 
 def _may_be_manifest(path: Path) -> bool:
@@ -130,7 +138,7 @@ def read_manifest(path: Path) -> Manifest:
     entries: list[Entry] = []
     for line, row in rows:
         where = f"{path}, line {line}"
-        if row == header or row[0].startswith("# "):
+        if row == header[: len(row)] or row[0].startswith("# "):
             continue
         if any(row[len(columns) :]):
             raise DataError(
@@ -175,9 +183,10 @@ def _stand_ins(path: Path, header_units: Mapping[str, str], filled: set[str]) ->
 
 
 def _total(path: Path, file: str, row: list[str]) -> str | None:
-    """The word that heads a spreadsheet's row of sums. Under ``file`` it may have a count."""
-    first = next(filter(None, row)) if not file or file.isdecimal() else file
-    return first if _TOTAL.fullmatch(first) and not (path.parent / file[:200]).is_file() else None
+    """The words that head a spreadsheet's row of sums, where it names no file."""
+    words = next(filter(_TOTAL.match, [file, next(filter(None, row))]), None)
+    named = _FILE_NAME.search(file) and not re.search(r"[:(]", file)
+    return words if words and not named and not (path.parent / file[:200]).is_file() else None
 
 
 def _swallows_rows(cell: str, columns: int) -> bool:

@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from concurrent.futures import Executor, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,7 +19,7 @@ from judder import __version__
 from judder.errors import JudderError, require
 from judder.files import replacing
 from judder.progress import Update
-from judder.threads import cores
+from judder.threads import cores, finished
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ def run_jobs(
     if waiting and (scheduler or processes > 1):
         with _cluster(scheduler) if scheduler else _pool(processes) as executor:
             keys = {executor.submit(_run_alone, job): key for key, job in waiting.items()}
-            for future in as_completed(keys):
+            for future in finished(keys):
                 keep(keys[future], future.result())
     else:
         for key, job in waiting.items():

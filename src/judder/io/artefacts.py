@@ -14,7 +14,7 @@ from judder.errors import DataError, listing
 from judder.recording import OVERLOAD, Samples, as_samples
 
 # What loggers write for a missing reading: -999, 9999.9 and the like, or an integer type's limit.
-_NINES = re.compile(r"-9{3,}(\.25)?|9{4,}|-?9{2,}\.9+")
+_NINES = re.compile(r"-\d?9{3,}(\.25)?|-99|9{4,}|-?9{2,}\.9+")
 _LIMITS = {999, 2**15 - 1, 2**15, 2**16 - 1, 2**23 - 1, 2**23, 2**31, 2**32}
 # How far a stray lies from all other samples, in multiples of their whole range. An impact rings,
 # so it leaves no such gap: none of some 1,700 sound public recordings has one.
@@ -37,6 +37,7 @@ class _Seen:
     strays: dict[float, None] = field(default_factory=dict)
     count: int = 0
     first: int = 0
+    doubt: str = ""  # of far values that were left in
 
     def note(self, channel: str) -> str:
         values = listing((f"{each:.7g}" for each in self.strays), 4)
@@ -88,20 +89,30 @@ class Strays:
     def _find(self, values: Samples, seen: _Seen, channel: str, offset: int) -> NDArray[np.intp]:
         found = np.zeros(len(values), bool)
         far = _far_levels(np.unique(values).tolist(), seen)
-        missing = [each for each in far if _NINES.fullmatch(f"{each:.7g}")]
-        for levels in filter(None, [missing, [each for each in far if each not in missing]]):
+        marks = list(filter(_is_marker, far))
+        for levels in filter(None, [marks, [each for each in far if each not in marks]]):
             at = np.flatnonzero(np.isin(values, levels))
-            starts = np.flatnonzero(np.diff(at, prepend=-2) > 1)
-            longest = np.diff(starts, append=len(at)).max()
-            few = longest <= _LONGEST and len(at) <= max(_FEW, _MOST_SHARE * len(values))
-            if levels is missing and not few:
+            follows = np.diff(at, prepend=-2) == 1
+            starts = np.flatnonzero(~follows)
+            missing = levels is marks and (min(marks) < 0 or _NINES.fullmatch(f"{marks[0]:.7g}"))
+            rings = levels is not marks and np.diff(values[at], prepend=0)[follows].any()
+            if not missing and (rings or _are_pulses(at[starts])):
+                continue
+            short = np.diff(starts, append=len(at)).max() <= _LONGEST
+            if short and len(at) <= max(_FEW, _MOST_SHARE * len(values)):
+                found[at] = True
+            elif levels is marks:
                 raise DataError(
                     f"{self._name}: from sample {offset + at[0] + 1:,} on, channel {channel} holds "
                     f"{values[at[0]]:.7g}, the mark of a missing reading, too often to bridge. "
                     "Cut the damaged part out, or select other channels."
                 )
-            marks = levels is missing or (longest == 1 and all(map(_is_marker, levels)))
-            found[at] = few and (marks or not _are_pulses(at[starts]))
+            elif values[at[0]]:  # a stretch of zeros is noted as a flat one
+                seen.doubt = seen.doubt or (
+                    f"From sample {offset + at[0] + 1:,} on, channel {channel} often holds "
+                    f"{values[at[0]]:.7g}, far outside its other values. If that marks a missing "
+                    "reading, cut it out: it will decide every level."
+                )
         return np.flatnonzero(found)
 
     def glitches(self) -> dict[str, float]:
@@ -112,7 +123,8 @@ class Strays:
         }
 
     def notes(self) -> list[str]:
-        return [seen.note(channel) for (_, channel), seen in self._seen.items() if seen.count]
+        mended = [seen.note(channel) for (_, channel), seen in self._seen.items() if seen.count]
+        return mended + [seen.doubt for seen in self._seen.values() if seen.doubt]
 
 
 def _is_marker(value: float) -> bool:
@@ -144,7 +156,7 @@ def _far_levels(levels: list[float], seen: _Seen) -> list[float]:
 def _are_pulses(starts: NDArray[np.intp]) -> bool:
     """Whether they come as evenly as a tachometer's or a fault's, though the speed may drift."""
     spacing = np.diff(starts)
-    return len(spacing) > 2 and bool(np.mean(np.abs(np.diff(np.log(spacing))) < 0.25) > 0.8)
+    return len(spacing) > 2 and bool(np.mean(np.abs(np.diff(np.log(spacing))) < 0.25) > 0.6)
 
 
 def held_notes(block: Samples, channels: Sequence[str]) -> list[str]:

@@ -15,6 +15,8 @@ from judder.io.source import Block, Channel, Source
 from judder.recording import block_length, default_names
 
 _UNKNOWN_SIZE = 0xFFFFFFFF  # in RF64, and from a writer that could not go back to its header
+_STATED_SIZE = re.compile(r"(?:data|SSND|riff) : (\d+) \(should be (\d+)\)")  # in libsndfile's log
+_FILLER = re.compile(rb"[\0\s -~]*")
 _MOST_CHUNKS = 100  # before the samples; recorders write a handful
 
 
@@ -32,18 +34,21 @@ def open_source(path: Path) -> Source:
     name = path if os.name == "nt" else os.fsencode(path)  # soundfile refuses undecodable names
     with soundfile.SoundFile(name) as file:
         count, length, rate, subtype = file.channels, file.frames, file.samplerate, file.subtype
+        sizes = _STATED_SIZE.search(file.extra_info)
     extent = _extent(path) if subtype.startswith(("PCM", "FLOAT", "DOUBLE")) else None
-    notes = []
+    cause = "is cut short of its stated length" if sizes and int(sizes[1]) > int(sizes[2]) else ""
     if extent and extent.stated != extent.present:
         length = extent.present // extent.frame
         cut = extent.present < extent.stated != _UNKNOWN_SIZE
         cause = "is cut short of its stated length" if cut else "was left with an unfinished header"
-        notes.append(f"The file {cause}; kept the {length:,} whole samples that it holds.")
+    notes = [f"The file {cause}; kept the {length:,} whole samples that it holds."] if cause else []
     check_size(path, 2 * count * length, loaded_whole=False)
 
     def blocks() -> Iterator[Block]:
         step = block_length(count)
-        if extent and notes:  # libsndfile would go by the header, so it gets the bare samples
+        if (
+            extent and extent.stated != extent.present
+        ):  # libsndfile would go by the header, so it gets the bare samples
             with path.open("rb") as raw:
                 raw.seek(extent.start)
                 for start in range(0, length, step):
@@ -81,7 +86,9 @@ def _extent(path: Path) -> _Extent | None:
                     return _Extent(start, stated, end - start, frame)
                 # A recorder that lost power leaves samples past the length that it last wrote.
                 file.seek(start + stated)
-                finished = (stated and whole + 8 == end) or _ends_samples(file.read(9), end)
+                finished = _ends_samples(following := file.read(64), end)
+                if stated:  # then padding or a remark is likelier than more samples
+                    finished |= whole + 8 == end or _FILLER.fullmatch(following) is not None
                 return _Extent(start, stated, stated if finished else end - start, frame)
             file.seek(start + size + size % 2)
     return None

@@ -22,7 +22,7 @@ _FREQUENCY_WORDS = {
     *("f", "freq", "freqs", "frequency", "frequencies", "hz", "khz", "cpm", "bin", "bins"),
     *("frequenz", "fréquence", "frequence", "frecuencia", "frequenza", "frequentie", "频率"),
 }
-_SPECTRUM_WORDS = {"psd", "fft", "spectrum", "spectra", "spektrum", "spectre"}
+_SPECTRUM_WORDS = {"psd", "fft", "spectrum", "spektrum"}
 _RATE = re.compile(r"(fs|sr|srate|sfreq|sampl(e|ing)(rate|freq|frequency)|abtastrate)(hz)?")
 _STEP = re.compile(r"(dt|deltat|[tx]inc(r|rement)?|tinterval|sampl(e|ing)(interval|period))s?")
 _LATEST_S = 1e11  # of any clock that counts seconds since 1970

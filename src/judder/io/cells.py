@@ -21,6 +21,7 @@ _STAMP = re.compile(
 # A number as a spreadsheet may dress it: grouped, bracketed, or with a unit.
 _DRESSED = re.compile(r"[-+−(]?\d[\d.,'\uff0e\s]{0,30}[-)]?(\s?[a-zA-Zµ°%][\w/^²]{0,3})?")
 _PARTS = re.compile(r"[-+−]?(\d*)[.,]?(\d*)(?:[eE][-+]?(\d*))?")  # of a number, or of its start
+_ENOUGH_PAIRS = 90  # so that chance fails once in 10,000 files
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity|1\.#\w+)", re.IGNORECASE)
 # A spreadsheet's errors end in ! or ?, except #N/A and its translations. "#time" is a header.
 _NO_VALUE = re.compile(r"|na|n/a|null|none|#\S+[!?]|#\w/\w|#nv|##+|-+", re.IGNORECASE)
@@ -63,12 +64,17 @@ def comma_is_decimal(rows: Iterable[str]) -> bool | None:
     text = "\n".join(rows)
     if not re.search(r"\d,\d", text) or re.search(r"\d\.\d|,[-+]|,\d+,\d|(?<![\d,])0\d+,", text):
         return False
-    return True if re.search(r",0\d|-0,|\d[eE][-+]?\d", text) else None
+    if re.search(r",0\d|-0,|\d[eE][-+]?\d", text):
+        return True
+    # A tenth of the fractions would start with 0, in a signal that crosses whole numbers.
+    wholes = re.findall(r"(\d+),\d\d", text)
+    return False if len(wholes) >= _ENOUGH_PAIRS and len(set(wholes)) > 2 else None
 
 
-def ambiguous_comma(name: object, row: str, line: int) -> DataError:
+def ambiguous_comma(name: object, row: str, line: int | None = None) -> DataError:
+    where = f" on line {line}" if line else ""
     return DataError(
-        f"{name}: {row[:60]!r} on line {line} may be two columns, or one number with a decimal "
+        f"{name}: {row[:60]!r}{where} may be two columns, or one number with a decimal "
         "comma. Add a header row that names each column, or save it with decimal points."
     )
 

@@ -63,7 +63,7 @@ class Clock:
         step = ticks[regular].sum() / counts[regular].sum()
         regular |= (ticks > 0) & (counts > 1) & (ticks <= 1.2 * (counts + 1) * step)
         if self.rate is None and not self.doubt:
-            self.doubt = _packet_doubt(ticks, counts, regular, even=not jitters)
+            self.doubt = _packet_doubt(ticks, counts, regular)
         if self.doubt:
             return self
         self._check_pace(ticks, counts, start + at)
@@ -134,16 +134,14 @@ def _gap_note(count: int, lost_s: float, first: int) -> str:
     )
 
 
-def _packet_doubt(
-    ticks: Times, counts: NDArray[np.intp], regular: NDArray[np.bool_], *, even: bool
-) -> str | None:
+def _packet_doubt(ticks: Times, counts: NDArray[np.intp], regular: NDArray[np.bool_]) -> str | None:
     """Why the usual step does not give the rate, if time breaks often enough for that.
 
     A computer stamps samples as it unpacks them, so they seem to come in quick bursts though none
     is lost. The true rate is then the overall one; but were the breaks real, it would not be.
     """
     breaks = np.flatnonzero(~regular)
-    if len(breaks) < 3 or breaks[-1] - breaks[0] < 0.4 * len(ticks):
+    if len(breaks) < 2 or breaks[-1] - breaks[0] < 0.3 * len(ticks):
         return None
     if np.mean(np.diff(breaks) == 1) > 0.7:  # one long step after another is a change of rate
         return None
@@ -155,15 +153,16 @@ def _packet_doubt(
     duty = sizes[usual].sum() / within / spans[usual].sum() if spans[usual].sum() > 0 else np.inf
     if abs(duty - 1) < _RATE_DOUBT or duty > 2:  # the second is a clock that keeps restarting
         return None
-    if pause_s > 2 or (pause_s > 0.5 and duty < 0.5 and even):  # no link waits so long: captures
+    if pause_s > 2:  # no link waits so long: these are separate captures
         return None
+    sizes = np.append(sizes, counts[: breaks[0] + 1].sum()) if len(sizes) == 1 else sizes
     if np.mean(np.abs(sizes - size) <= 0.1 * size) < 0.8:  # of uneven sizes
         # Samples that were dropped leave whole steps, at random places.
         whole_steps = np.mean(np.abs((pauses * within + 0.5) % 1 - 0.5) < 0.1) > 0.9
         if len(breaks) < 8 or (whole_steps and duty > 0.8):
             return None
     return (
-        f"Time is stamped in packets of about {size:.0f} samples, so it gives no rate: that is "
+        f"Time is stamped in packets of about {size:.0f} samples, so it leaves the rate open: "
         f"{tidy_rate(duty * within, 1e-3):g} Hz if no sample was lost between them, and "
         f"{within:.0f} Hz if the breaks are real."
     )

@@ -70,8 +70,9 @@ class Layout:
         return ends_early(cells[final], above)
 
     def dates_of(self, position: int) -> int:
-        """The column that has the dates of a column of stamps: that one, or the one on its left."""
-        return position - (position > 0 and is_date(self.rows[-1][position - 1]))
+        """The column that has the dates of a column of stamps: one beside it, or else itself."""
+        beside = (at for at in (position - 1, position + 1) if 0 <= at < len(self.rows[-1]))
+        return next((at for at in beside if is_date(self.rows[-1][at])), position)
 
 
 def sniff(name: object, lines: Sequence[str]) -> Layout:
@@ -137,8 +138,10 @@ def _column(rows: list[Cells], position: int, name: str, unit: str | None, stamp
 
 def _delimited(name: object, lines: Sequence[str]) -> Layout:
     body = list(islice(filter(_MAY_BE_SAMPLES.match, reversed(lines)), _BODY_LINES))[::-1]
-    separator = max(_SEPARATORS, key=lambda each: _fit(body, each))
-    if not _fit(body, separator) or (separator == "," and _one_column(name, lines, body)):
+    fits = {each: _fit(body, each) for each in _SEPARATORS}
+    fits[" "] *= not fits["\t"]  # between tabs, a space is part of a cell
+    separator = max(fits, key=fits.__getitem__)
+    if not fits[separator] or (separator == "," and _one_column(name, lines, body)):
         separator = NO_SEPARATOR
     rows = [split(line, separator) for line in body]
     rows = [row for row in rows if any(kind(cell) == "n" for cell in row)]
@@ -211,7 +214,7 @@ def _delimited(name: object, lines: Sequence[str]) -> Layout:
 
 def _is_dates(row: Cells, kinds: str, position: int) -> bool:
     """Whether a column holds the dates of the times beside it."""
-    return kinds[position + 1 : position + 2] == "s" and is_date(row[position])
+    return "s" in kinds[max(position - 1, 0) : position + 2] and is_date(row[position])
 
 
 def _odd_column(cells: Sequence[str]) -> str:
@@ -221,8 +224,12 @@ def _odd_column(cells: Sequence[str]) -> str:
 
 
 def _takes_turns(cells: Sequence[str]) -> bool:
-    period = len(set(cells))
-    return 1 < period <= len(cells) / 4 and cells[period:] == cells[:-period]
+    """Whether a few names repeat in turn, perhaps with a value after each: ``Accel: 0.1``."""
+    for names in cells, [re.sub(r"[:= ]+[-+.\d]+$", "", cell) for cell in cells]:
+        period = len(set(names))
+        if 1 < period <= len(names) / 4 and names[period:] == names[:-period]:
+            return True
+    return False
 
 
 def _fit(lines: Sequence[str], separator: str) -> float:
@@ -266,6 +273,8 @@ def _decimal_comma(name: object, cells: Sequence[str], separator: str) -> bool:
             f"{name}: the comma in {commas[0]!r} may be a decimal mark or a thousands separator. "
             "Save the numbers without thousands separators."
         )
+    if comma_is_decimal(dict.fromkeys(commas)) is False:
+        raise ambiguous_comma(name, commas[0])
     return True
 
 

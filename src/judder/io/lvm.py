@@ -11,6 +11,7 @@ import numpy as np
 
 from judder.errors import DataError, listing
 from judder.io.axes import not_a_waveform
+from judder.io.cells import ends_early
 from judder.io.clock import DAY_S, Clock, changes_midway, segment_gaps, tidy_rate
 from judder.io.limits import check_size
 from judder.io.source import Channel, Source, distinct
@@ -29,6 +30,11 @@ def open_source(path: Path) -> Source:
         return delimited.open_source(path)  # LabVIEW's "no headers" option writes a bare table
     separator = "," if re.search(r"^Separator,", text[:1000], re.MULTILINE) else "\t"
     lines = text.split("\n")
+    notes: list[str] = []
+    *above, last = (line.rpartition(separator)[2] for line in lines[-10:])
+    if last and ends_early(last, above):
+        notes.append("The last line is cut short, so it is left out.")
+        lines.pop()
     numbers, tidy = _tidy(lines, separator)
     # lvm_read.read() unpickles a file beside this one even when told not to; read_lines() cannot.
     parsed = lvm_read.read_lines(tidy, separator)
@@ -44,7 +50,6 @@ def open_source(path: Path) -> Source:
         raise not_a_waveform(path)
     data = np.concatenate([_padded(each["data"], len(titles)) for each in segments]).T
 
-    notes: list[str] = []
     channels, arrays, empty = [], [], []
     signals = [index for index, title in enumerate(titles) if title != "X_Value"]
     for index, title in zip(signals, distinct([titles[each] for each in signals]), strict=True):
@@ -66,8 +71,9 @@ def open_source(path: Path) -> Source:
                 raise changes_midway(path, name, what)
         unit = _entry(header, "Y_Unit_Label", entry) or unit
         step = _entry(header, "Delta_X", entry)
+        step = _exact_step(segments, entry, step)
         rate = tidy_rate(1 / step) if step and step > 0 else None
-        if rate and not has_x and step < 2.5e-4 and step == round(step, 6) and rate % 100:
+        if step and rate and not has_x and step < 2.5e-4 and step == round(step, 6) and rate % 100:
             rounded = f"Delta_X is rounded, so the rate may be {5e-7 / step:.1%} off {rate:g} Hz."
             notes += {rounded} - set(notes)
         if has_x:
@@ -82,6 +88,13 @@ def open_source(path: Path) -> Source:
     if empty:
         notes.append(f"Left out empty channels: {listing(empty)}.")
     return Source.of_arrays(path, channels, arrays, notes)
+
+
+def _exact_step(segments: Sequence[Any], entry: int, step: float | None) -> float | None:
+    """Delta_X is rounded to a microsecond. The starts of two segments in a row give the rest."""
+    starts = [_entry(each, "X0", entry) or 0.0 for each in segments[:2]]
+    exact = (starts[-1] - starts[0]) / len(segments[0]["data"])
+    return exact if step and exact and abs(exact - step) <= 5e-7 else step
 
 
 def _gaps(segments: Sequence[Any], entry: int, rate: float) -> list[str]:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from judder import units
-from judder.io.cells import NO_SEPARATOR, ambiguous_comma, comma_is_decimal
-from judder.io.strings import name_and_unit
+from judder.io.cells import NO_SEPARATOR, ambiguous_comma, comma_is_decimal, kind, split
+from judder.io.strings import is_number, name_and_unit
 
 _STAMP = r"(?:\d+[-./]\d+[-./]\d+[ T_])?\d\d?:\d\d?:\d\d?(?:[.,:]\d+)?(?:Z| ?[AP]M)?"
 _NUMBER = r"[-+−]?(?:\d+(?:{mark}\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
@@ -89,21 +89,36 @@ def find_template(name: object, lines: Sequence[str]) -> Template | None:
     template = _usual(body, decimal_comma=False)
     if not template or not (style := _style(template)):
         return None
-    rows = [re.sub(_STAMP, "", line) for line in lines if template.fits(line)]
+    fitting = [index for index, line in enumerate(lines) if template.fits(line)]
+    if not fitting:
+        return None
+    first, rows = fitting[0], [re.sub(_STAMP, "", lines[index]) for index in fitting]
+    header = next((line for line in reversed(lines[:first]) if line.strip()), "")
+    if style == "labelled" and _has_text_column(header, [lines[index] for index in fitting]):
+        return None
     if style == "timed" and any(re.search(r"\b\d+:\d", row) for row in rows[-1:]):
         return None  # 15:00.1 is what a spreadsheet leaves of a stamp, and not two values
     decimal = {",", ";"} <= set(template.between) or comma_is_decimal(rows)
     if decimal is None and style == "timed":
         decimal = False  # a microcontroller prints no decimal commas
     elif decimal is None:
-        first = next(index for index, line in enumerate(lines) if template.fits(line))
-        header = [line for line in lines[:first] if line.strip()]
         if style == "labelled" or not header:
             raise ambiguous_comma(name, lines[first], first + 1)
-        decimal = "," not in header[-1]
+        decimal = "," not in header or re.search(r":\d\d,\d", lines[first]) is not None
     if not decimal:
         return template
     return _usual(body, decimal_comma=True) if style != "mixed" else None
+
+
+def _has_text_column(header: str, rows: Sequence[str]) -> bool:
+    """Whether these are delimited rows after all, in which a cell such as ``plc:502`` is text."""
+    for separator in ",;\t|":
+        columns = list(zip(*(split(row, separator) for row in rows), strict=False))
+        if any(is_number(column[0]) for column in columns):
+            worded = [column for column in columns if kind(column[0]) == "t"]
+            constant = all(len(set(column)) == 1 for column in worded)
+            return constant or len(split(header, separator)) == len(columns)
+    return False
 
 
 def _number(decimal_comma: bool) -> str:

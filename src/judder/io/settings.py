@@ -23,7 +23,7 @@ _SETTING = re.compile(
 _Y_UNIT = re.compile(r"((vertical|y|y.axis|signal|channel).?)?units?", re.IGNORECASE)
 _X_UNIT = re.compile(r"(horizontal|x|x.axis).?units?", re.IGNORECASE)
 _SOURCE = re.compile(r"source|channel", re.IGNORECASE)
-_DECIBELS = re.compile(r"(?<!\d)(?<!\d )\bdB\w{0,2}\b(?!\W*\d)")  # a scale, and not "gain 20 dB"
+_DECIBELS = re.compile(r"(?<!\d)(?<!\d )\bdB\w{0,2}\b(?!/|.*\d)")  # a scale, and not "gain 20 dB"
 _INTERLEAVED = re.compile(r"alternate (lines|rows)|\binterleaved\b", re.IGNORECASE)
 
 
@@ -97,6 +97,7 @@ def described(
     signals = [e for e in columns if not (e.stamps or axes.names_time(e.name, e.unit))]
     stated, names = _values([*above, *beside], _Y_UNIT), _values(beside, _SOURCE)
     known = all(units.is_unit(each) and units.quantity(each) != "time" for each in stated)
+    known = known and not any(map(_is_counts, signals))  # the unit is that of their scale
     # A setting counts only if it has one value for each signal.
     unit_of = (
         dict(zip(signals, stated, strict=True)) if known and len(stated) == len(signals) else {}
@@ -115,7 +116,7 @@ def refuse_other_than_waveforms(
         raise axes.not_a_waveform(name)
     text = "\n".join(" ".join(row)[:200] for row in settings)
     signals = [e for e in columns if not (e.stamps or axes.names_time(e.name, e.unit))]
-    if _DECIBELS.search(text) and not any(each.unit for each in signals):
+    if _DECIBELS.search(text) and not any(each.unit or _is_counts(each) for each in signals):
         lowest = [each.head.min(initial=np.inf) for each in signals]
         highest = [each.head.max(initial=-np.inf) for each in signals]
         if all(low >= 0 or high <= 0 for low, high in zip(lowest, highest, strict=True)):
@@ -125,6 +126,10 @@ def refuse_other_than_waveforms(
             f"{name}: by its heading, channels take turns in the rows. Save one row for each "
             "sample and one column for each channel."
         )
+
+
+def _is_counts(column: Column) -> bool:
+    return bool((column.head == column.head.round()).all())
 
 
 def _steps_at(column: Column, rate: float | None) -> bool:

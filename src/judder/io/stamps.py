@@ -26,7 +26,7 @@ def fraction_digits(stamps: Iterable[str]) -> int:
         return 0
     # A true fraction that varies in length has had its last zeros trimmed.
     if found[0][0] == ":" or (len(widths) > 1 and any(part[-1] == "0" for part in parts)):
-        return 0 if widths == {1} and len(parts) > 20 else 3 * -(-max(widths) // 3)
+        return max(widths) if len(widths) == 1 else 3 * -(-max(widths) // 3)  # ms, µs or ns
     return 0
 
 

@@ -91,15 +91,22 @@ def table_source(
 
 
 def _is_spectrum(columns: Sequence[Column], rows: Rows) -> bool:
-    """Whether a table with no time is led by rising frequencies, or has only spectra by name."""
+    """Whether a table with no time has an axis of frequencies, or only spectra by name."""
     named = [each for each in columns if each.name and not axes.names_row_number(each.name)]
-    if not named:
-        return False
-    first = named[0]
-    orders = first.name.casefold() in ("order", "orders") and (first.head % 1).any()
-    if (orders or axes.names_frequency(first.name, first.unit)) and axes.rises(first.head):
-        return axes.rises(_evidence(first, rows))
-    return all(axes.names_spectrum(each.name) for each in named)
+    levels = [each for each in named if not axes.rises(each.head)]
+    magnitudes = levels and all(_are_magnitudes(each.head) for each in levels)
+    # Further right, a rising frequency may be the drive's.
+    for axis in named if magnitudes else named[:1]:
+        orders = axis.name.casefold() in ("order", "orders") and (axis.head % 1).any()
+        if (orders or axes.names_frequency(axis.name, axis.unit)) and axes.rises(axis.head):
+            return axes.rises(_evidence(axis, rows))
+    return bool(levels) and all(axes.names_spectrum(each.name) for each in levels)
+
+
+def _are_magnitudes(values: Times) -> bool:
+    """Never negative, and scattered from near zero, as a signal on an offset is not."""
+    finite = values[np.isfinite(values)]
+    return bool(len(finite) and finite.min() >= 0 and finite.mean() < 2 * finite.std())
 
 
 def _may_run_one_way(column: Column) -> bool:

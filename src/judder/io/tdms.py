@@ -42,7 +42,7 @@ def open_source(path: Path) -> Source:
             binned = {len(each) for each in numeric if _is_frequency_axis(each)} - timed.keys()
             for each in (each for each in numeric if not clocks[each.name]):
                 name, clock = f"{group.name}/{each.name}", timed.get(len(each), Clock(path))
-                if len(each) in binned or _is_spectrum(each):
+                if (len(each) in binned and _rate(each) in (None, 1)) or _is_spectrum(each):
                     spectra.append(name)
                     continue
                 rate = axes.agreed_rate(_rate(each), clock.rate, notes)
@@ -142,7 +142,8 @@ def _follow_segments(
     if steps and not same_rate(min(steps), max(steps)):
         raise changes_midway(path, name, "rate")
     for key, values in held.items():
-        if len(values) > 1 and (key == "unit_string" or key.startswith("NI_Scale[")):
+        stated = {str(each).strip().lower() for each in values.values()} - {""}
+        if len(stated) > 1 and (key == "unit_string" or key.startswith("NI_Scale[")):
             raise changes_midway(path, name, "unit or scale")
     # A segment that repeats the start time, as LabVIEW's do, follows on from the one before.
     starts, offsets = held.get("wf_start_time", {}), held.get("wf_start_offset", {})

@@ -89,11 +89,12 @@ class _Function:
             double = len(data) >= 16 * self.stated_length
             types = {"x": self.byte_order + ("f8" if double else "f4")}
             types["y"] = self.byte_order + binary
-        else:
-            data = _fortran(b"".join(line.rstrip() for line in data.splitlines()))
         if self.whole(7, 20, 30):
             del types["x"]
         record = np.dtype(list(types.items()))
+        if not self.byte_order:  # each line holds whole records, however it is padded
+            lines = map(bytes.rstrip, _fortran(data).splitlines())
+            data = b"".join(line + b" " * (-len(line) % record.itemsize) for line in lines)
         points = np.frombuffer(data, record, min(len(data) // record.itemsize, self.stated_length))
         return points.astype([(name, float) for name in types])
 

@@ -223,17 +223,21 @@ def _leave_out_spectra(
     def start(key: Key) -> Block:
         return _read(found.arrays[key], slice(0, axes.EVIDENCE)).astype(float)
 
-    spectra = set()
+    def is_waveform(key: Key) -> bool:
+        """It may be as long as its own FFT, but it swings both ways, or lies on an offset."""
+        values = start(key)
+        like_one = values.min() < 0 < values.max() or values.mean() > 2 * values.std()
+        return bool(like_one and _stated_rate(found.rates, key, []))
+
+    spectra: set[Key] = set()
     for axis, array in found.arrays.items():
         count, length = _extent(array)
         named = count == 1 and axes.names_frequency(axis[-1], found.units.get(axis))
         if named and not _nearest(clocks, axis, length) and axes.rises(start(axis)[0]):
-            for key in (key for key in found.arrays if axis[:-1] in _scopes(key)):
-                if _extent(found.arrays[key])[1] == length:
-                    # A waveform may be as long as its own FFT, but it swings both ways.
-                    swings = start(key).min() < 0 < start(key).max() and key != axis
-                    if not (swings and _stated_rate(found.rates, key, [])):
-                        spectra.add(key)
+            beside = (key for key in found.arrays if key != axis and axis[:-1] in _scopes(key))
+            along = (key for key in beside if _extent(found.arrays[key])[1] == length)
+            if levels := {key for key in along if not is_waveform(key)}:
+                spectra |= {axis, *levels}
     if spectra and len(spectra) == len(found.arrays):
         raise axes.not_a_waveform(path)
     if spectra:

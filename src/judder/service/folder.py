@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 SETTLE_S = 2.0
 _TIDY_S = 3600
+_NO_STAMP = "0 0"
 _UNFINISHED = (".part", ".filepart", ".crdownload", ".temp", ".tmp")
 _HISTORY = (".sqlite", "-wal", "-shm", "-lock")
 _DATE = re.compile(r"20\d\d([-_.][01]\d([-_.][0-3]\d(\D.*)?)?|[01]\d[0-3]\d([-_ T].*)?)")
@@ -77,7 +78,10 @@ class Watcher(ThreadInput):
         errors |= contents.unlisted
         if manifests := manifests_in(self._folder):
             entries = self._rows_of(manifests[0])
-            errors |= {path: f"{path} is not in the manifest." for path in contents.recordings}
+            errors |= {
+                path: f"{path} is not in the manifest, and waits for its row."
+                for path in contents.recordings
+            }
         else:
             entries = [Entry(path) for path in contents.recordings]
         left = not_among(errors, (entry.name for entry in entries))
@@ -95,7 +99,9 @@ class Watcher(ThreadInput):
         before, self._stamps, now, ready = self._stamps, {}, time.monotonic(), []
         for entry in entries:
             path = Path(entry.name)
-            if path.name.lower().endswith(_UNFINISHED + _HISTORY) or not (stamp := _stamp(path)):
+            # A row may come before its file. What else is empty or out of reach is to be reported.
+            stamp = _stamp(path) or ("" if entry.cells else _NO_STAMP)
+            if path.name.lower().endswith(_UNFINISHED + _HISTORY) or not stamp:
                 continue
             same = path in before and before[path][0] == (stamp, entry)
             _, since = self._stamps[path] = before[path] if same else ((stamp, entry), now)
@@ -125,7 +131,7 @@ class Watcher(ThreadInput):
                     if _being_written(opened.fileno()):
                         return
                     digest = hashlib.file_digest(opened, "sha256").hexdigest()
-                if _stamp(path) != stamp:
+                if (_stamp(path) or _NO_STAMP) != stamp:
                     return
                 mark = key, stamp, digest
                 if history.has_file(*mark):  # it was touched or renamed
@@ -155,7 +161,7 @@ def _stamp(path: Path) -> str | None:
         stat = path.stat()
     except OSError:
         return None
-    return f"{stat.st_mtime_ns} {stat.st_size}" if stat.st_size or path.is_dir() else None
+    return f"{stat.st_mtime_ns} {stat.st_size}" if stat.st_size else None
 
 
 def _text(name: str) -> str:

@@ -20,6 +20,7 @@ from judder.errors import DataError, JudderError, UsageError
 from judder.monitor import Block
 from judder.recording import Samples, Signal
 from judder.service.wire import MAX_BLOCK_BYTES
+from judder.threads import finished
 
 MAX_AT_ONCE = 200
 _PATIENCE_S = 30.0  # with a server that is overloaded or restarting
@@ -84,7 +85,7 @@ class Replay:
                 raise JudderError(f"Cannot reach {self._url}: {error}. Is it serving?") from None
             jobs = [pool.submit(self._stream, client, streams[o.stream], o, loop) for o in outcomes]
             try:
-                for job in jobs:
+                for job in finished(jobs):
                     job.result()
             except KeyboardInterrupt:
                 pass
