@@ -52,7 +52,7 @@ def test_what_may_hold_recordings_is_named(folder, cli):
 @pytest.mark.parametrize("command", ["inspect", "manifest"])
 def test_a_subfolder_that_cannot_be_opened_fails(command, folder, cli, monkeypatch):
     def scandir(path, real=os.scandir):  # chmod would not stop root
-        if Path(path).name in ("outer", "lost+found"):
+        if Path(str(path)).name in ("outer", "lost+found"):
             raise PermissionError(13, "Permission denied", path)
         return real(path)
 

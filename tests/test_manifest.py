@@ -8,9 +8,9 @@ import pytest
 
 from judder import Dataset, JudderError
 from judder.data.dataset import with_columns
-from judder.data.manifest import write_manifest
 from judder.data.series import lives
 from judder.data.stages import find_stages
+from judder.data.writing import write_manifest
 
 HEADER = ["file", "label", "asset", "sample_rate", "channel", "rpm", "load"]
 ROWS = [

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import judder
-from judder.data.manifest import write_manifest
+from judder.data.writing import write_manifest
 from judder.model.builtin import bearing_model
 from judder.physics import BearingRig, Cutter
 from judder.service.simulation import FAILING, Simulation

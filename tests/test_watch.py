@@ -79,7 +79,7 @@ def test_a_manifest_gives_the_rows_and_says_when_a_file_is_ready(model, tmp_path
 
 def test_what_may_be_a_recording_is_read_or_reported_once(model, tmp_path, caplog, monkeypatch):
     def scandir(path, real=os.scandir):  # chmod would not stop root
-        if Path(path).name == "locked":
+        if Path(str(path)).name == "locked":
             raise PermissionError(13, "Permission denied", path)
         return real(path)
 

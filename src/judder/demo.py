@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from judder.data import Dataset
-from judder.data.manifest import write_manifest
+from judder.data.writing import write_manifest
 from judder.diagnosis import Diagnosis, diagnose
 from judder.errors import UsageError
 from judder.evaluation import Evaluation, evaluate

@@ -80,9 +80,16 @@ class Signal:
     def read(self) -> "Recording":
         """The whole signal, in memory."""
         samples = np.concatenate(list(self.blocks()), axis=1)
-        return Recording(
-            samples, self.sample_rate, self.channels, self.units, name=self.name, notes=self.notes
+        recording = Recording(
+            samples[:, :1],
+            self.sample_rate,
+            self.channels,
+            self.units,
+            name=self.name,
+            notes=self.notes,
         )
+        recording.samples = samples  # which were checked as they were read
+        return recording
 
 
 class Recording:

@@ -103,9 +103,9 @@ def manifest(
 ) -> None:
     """Draft a manifest to edit, and say what it lacks."""
     from judder.data.draft import draft_manifest
-    from judder.data.extending import extend_manifest
     from judder.data.folder import manifests_in
-    from judder.data.manifest import keeping_a_copy, read_manifest, write_manifest
+    from judder.data.manifest import read_manifest
+    from judder.data.writing import extend_manifest, keeping_a_copy, write_manifest
 
     there = manifests_in(folder) if folder.is_dir() and (update or not force) else []
     path = out or next(iter(there), folder / "manifest.csv")

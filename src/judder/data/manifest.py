@@ -1,20 +1,18 @@
-"""Reading and writing the manifest: a table with one row for each recording."""
+"""Reading the manifest: a table with one row for each recording."""
 
 import csv
 import io
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 
 from judder import units
 from judder.data.entry import Entry
-from judder.errors import DataError, UsageError, listing
-from judder.files import replacing
-from judder.io import FORMATS, explaining, format_of
+from judder.errors import DataError, listing
+from judder.io import explaining, format_of
 from judder.io.limits import MAX_LINE
 from judder.io.strings import encoding_of, is_number, may_be_thousands, name_and_unit, to_number
 
@@ -207,49 +205,6 @@ def checked_cells(
             # pandas writes whole numbers as 1.0 in a column that has gaps.
             checked[column] = re.sub(r"(?i)^(#n/a|nan)$|(?<=^\d)\.0$|(?<=^\d\d)\.0$", "", text)
     return checked
-
-
-@contextmanager
-def keeping_a_copy(path: Path, notes: list[str]) -> Iterator[None]:
-    """If the block changes the manifest that was there, keep that beside it, with a note."""
-    before = path.read_bytes() if path.exists() else None
-    yield
-    if before and before != path.read_bytes():
-        backup = next(
-            each for n in count(1) if not (each := path.with_suffix(f".{n}.bak")).exists()
-        )
-        with replacing(backup, like=path) as temporary:
-            temporary.write_bytes(before)
-        notes.append(f"The manifest that was there is kept as {backup}.")
-
-
-def write_manifest(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
-    """Write rows that each have a ``file``."""
-    if path.suffix.lower() in FORMATS:
-        raise UsageError(f"A manifest is written as CSV, so {path.name} will not do as its name.")
-    table = relative_rows(path, rows)
-    columns = list(dict.fromkeys(column for row in table for column in row))
-    encoding = encoding_for(str(table))
-    with replacing(path) as temporary, temporary.open("w", encoding=encoding, newline="") as out:
-        writer = csv.writer(out)
-        writer.writerow(map(escaped, columns))
-        writer.writerows([escaped(row.get(column)) for column in columns] for row in table)
-
-
-def relative_rows(path: Path, rows: Iterable[Mapping[str, object]]) -> list[dict[str, object]]:
-    """Files below the manifest's folder become relative to it."""
-    folder = path.absolute().parent
-    table = [dict(row) for row in rows]
-    for row in table:
-        file = Path(str(row["file"])).absolute()
-        name = (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()
-        row["file"] = f"./{name}" if re.match(r"[\s#'=+\-@]", name) else name
-    return table
-
-
-def encoding_for(text: str) -> str:
-    """With its mark, Excel opens a file as UTF-8. Pure ASCII needs none."""
-    return "utf-8" if text.isascii() else "utf-8-sig"
 
 
 def cell_text(value: object) -> str:

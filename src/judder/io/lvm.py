@@ -25,9 +25,9 @@ def open_source(path: Path) -> Source:
     check_size(path, _GROWTH * path.stat().st_size, loaded_whole=True)
     text = path.read_text(encoding_of(path), errors="replace")
     if not text.startswith("LabVIEW Measurement"):
-        from judder.io import text as delimited
+        from judder.io import text as plain
 
-        return delimited.open_source(path)  # LabVIEW's "no headers" option writes a bare table
+        return plain.open_source(path)  # LabVIEW's "no headers" option writes a bare table
     separator = "," if re.search(r"^Separator,", text[:1000], re.MULTILINE) else "\t"
     lines = text.split("\n")
     notes: list[str] = []

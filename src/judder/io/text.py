@@ -1,4 +1,4 @@
-"""Delimited text, streamed through Polars."""
+"""Text, streamed through Polars."""
 
 import csv
 import io
@@ -16,8 +16,9 @@ import polars as pl
 
 from judder.errors import DataError
 from judder.io.clock import Times
-from judder.io.layout import Layout, not_json, opens_json, sniff
+from judder.io.layout import Layout
 from judder.io.limits import MAX_LINE
+from judder.io.sniffing import not_json, opens_json, sniff
 from judder.io.source import Block, Source
 from judder.io.stamps import Calendar, fraction_digits, iso_time_of_day, time_of_day
 from judder.io.strings import encoding_of

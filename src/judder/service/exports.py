@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from zipfile import ZipFile
 
-from judder.data.manifest import escaped, write_manifest
+from judder.data.manifest import escaped
+from judder.data.writing import write_manifest
 from judder.service.history import History, Row
 
 _TIMES = ("time", "raised", "cleared", "acknowledged")

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from judder.data.manifest import keeping_a_copy, write_manifest
 from judder.data.public import cwru, paderborn, phm2010
 from judder.data.public.download import Job, PublicSet, cache_folder
+from judder.data.writing import keeping_a_copy, write_manifest
 from judder.errors import DataError, UsageError, listing
 from judder.files import PathLike
 
