@@ -114,6 +114,11 @@ class Profile:
         return share
 
     @property
+    def trusted(self) -> NDArray[np.bool_]:
+        """Which channels are neither dead nor heavily clipped."""
+        return ~self.dead & (self.clipped < HEAVY_CLIPPING)
+
+    @property
     def fingerprint(self) -> Floats:
         """A unit vector within `SAME_SIGNAL` of any copy's, whatever its format or gain.
 

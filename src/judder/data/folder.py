@@ -39,7 +39,7 @@ class Contents:
 
     recordings: list[Path]  # or manifests under other names, which only their contents tell
     passed_over: list[Path]  # archives, backups and the like, which may hold recordings
-    unlisted: dict[Path, str]  # subfolders that cannot be listed, each with its error
+    locked: dict[Path, str]  # subfolders that cannot be listed, each with its error
 
 
 def contents_of(folder: Path) -> Contents:
@@ -49,7 +49,7 @@ def contents_of(folder: Path) -> Contents:
         if Path(error.filename) == folder:
             raise error
         message = f"The folder {error.filename} cannot be opened: {error.strerror}."
-        contents.unlisted[Path(error.filename)] = message
+        contents.locked[Path(error.filename)] = message
 
     files = files_in(folder, refused)
     for path in sorted(files, key=lambda path: [natural(part) for part in path.parts]):
@@ -96,7 +96,7 @@ def files_in(folder: Path, refused: Callable[[OSError], None] | None = None) -> 
 
 def manifests_in(folder: Path) -> list[Path]:
     """The first is the one that counts."""
-    return sorted(folder / name for name in os.listdir(folder) if name.lower() in MANIFESTS)  # noqa: PTH208
+    return sorted(each for each in folder.iterdir() if each.name.lower() in MANIFESTS)
 
 
 def not_among(files: Iterable[Path], listed: Iterable[str]) -> list[Path]:

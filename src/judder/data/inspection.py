@@ -10,7 +10,7 @@ from judder.data.findings import duplicate_groups, duplicate_note, outliers, rat
 from judder.data.preview import Preview, Sketcher
 from judder.errors import DataError
 from judder.io import Source
-from judder.quality import HEAVY_CLIPPING, Profile, first_copies
+from judder.quality import Profile, first_copies
 from judder.recording import GIVE_RATE, OVERLOAD, Signal
 from judder.transforms.frontend import LEAST_WINDOW
 
@@ -155,7 +155,7 @@ def _problems(signals: list[Signal], profiles: list[Profile]) -> list[str]:
         problems.append("Its channels have different rates: choose among them with --channel.")
     if max(each.length for each in profiles) < LEAST_WINDOW:
         problems.append(f"Too short: no model can use fewer than {LEAST_WINDOW} samples.")
-    elif all((each.dead | (each.clipped >= HEAVY_CLIPPING)).all() for each in profiles):
+    elif not any(each.trusted.any() for each in profiles):
         problems.append("Every channel is dead or heavily clipped. Check the sensors and the gain.")
     if max(each.peak.max() for each in profiles) > OVERLOAD:
         problems.append(f"Values past {OVERLOAD:g} mark an overload or a corrupt file.")

@@ -21,7 +21,7 @@ def folder_entries(folder: Path) -> list[Entry]:
         log.warning(f"Used {manifests[0]}, not {manifests[1].name}. Name that to use it.")
     entries, contents = read_manifest(manifests[0]).entries, contents_of(folder)
     others = not_among(contents.recordings, (entry.name for entry in entries))
-    if left := [path for path in others if not is_manifest(path)] + list(contents.unlisted):
+    if left := [path for path in others if not is_manifest(path)] + list(contents.locked):
         log.warning(
             f"Did not read what {manifests[0]} does not list: {names_under(folder, left)}. "
             "To add recordings, run judder manifest --update."
@@ -39,7 +39,7 @@ def loose_entries(folder: Path, own_manifest: Path | None = None) -> list[Entry]
         else:
             name = path.relative_to(folder).as_posix()
             entries.append(Entry(path, {"file": name, "label": label_of(path, folder)}))
-    for path, error in contents.unlisted.items():
+    for path, error in contents.locked.items():
         parts = path.relative_to(folder).parts
         entries.append(Entry(path, {"file": "/".join(parts), "label": parts[0]}, error))
     if manifests := not_among(manifests, [str(own_manifest)]):

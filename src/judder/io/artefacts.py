@@ -5,13 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from judder.errors import DataError, listing
-from judder.recording import OVERLOAD, Samples, as_samples
+from judder.recording import OVERLOAD, Samples
 
 # What loggers write for a missing reading: -999, 9999.9 and the like, or an integer type's limit.
 _NINES = re.compile(r"-\d?9{3,}(\.25)?|-99|9{4,}|-?9{2,}\.9+")
@@ -31,6 +30,7 @@ _LONGEST_HOLD = 32  # rows. A slow quantity beside fast ones is held for longer,
 class _Seen:
     """Of one channel so far: the range of its true samples, and its strays."""
 
+    channel: str
     low: float = math.inf
     high: float = -math.inf
     fine: bool = False  # whether it has shown `_FINE` levels
@@ -39,10 +39,10 @@ class _Seen:
     first: int = 0
     doubt: str = ""  # of far values that were left in
 
-    def note(self, channel: str) -> str:
+    def note(self) -> str:
         values = listing((f"{each:.7g}" for each in self.strays), 4)
         return (
-            f"Channel {channel} has {self.count:,} stray sample(s) of {values}, the first at "
+            f"Channel {self.channel} has {self.count:,} stray sample(s) of {values}, the first at "
             f"sample {self.first:,}: a mark for a missing reading, or a glitch. Each is replaced "
             "from its neighbours."
         )
@@ -55,25 +55,20 @@ class Strays:
     """
 
     def __init__(self, name: str, channels: Sequence[str]) -> None:
-        self._name, self._seen = name, {channel: _Seen() for channel in enumerate(channels)}
+        self._name, self._seen = name, list(map(_Seen, channels))
 
-    def mended(self, read: NDArray[Any], offset: int) -> Samples:
-        """As `as_samples`, whose search for NaN the least and greatest values make needless."""
-        with np.errstate(over="ignore"):
-            block = np.asarray(read, np.float32)
+    def mended(self, block: Samples, offset: int) -> Samples:
         some = np.sort(block[:, :: block.shape[1] // 256 + 1], axis=1)
         tenth = some.shape[1] // 10
         ranges = np.array([block.min(1), block.max(1), some[:, tenth], some[:, -1 - tenth]])
-        if not np.isfinite(ranges).all():
-            as_samples(block, self._name, [channel for _, channel in self._seen], offset)
-        for ((row, channel), seen), (low, high, lower, upper) in zip(
-            self._seen.items(), ranges.T.tolist(), strict=True
+        for row, (seen, (low, high, lower, upper)) in enumerate(
+            zip(self._seen, ranges.T.tolist(), strict=True)
         ):
             wide = max(lower - low, high - upper) > _ANY_GAP * (upper - lower)
             wide |= max(seen.low - low, high - seen.high) > _ANY_GAP * (seen.high - seen.low) > 0
             if wide or _is_marker(low) or _is_marker(high):
                 values = block[row]
-                if len(at := self._find(values, seen, channel, offset)):
+                if len(at := self._find(values, seen, offset)):
                     seen.strays |= dict.fromkeys(np.unique(values[at]).tolist())
                     seen.count, seen.first = seen.count + len(at), seen.first or offset + at[0] + 1
                     block = block.copy()  # it may be the caller's own array
@@ -86,7 +81,7 @@ class Strays:
             seen.low, seen.high = min(seen.low, low), max(seen.high, high)
         return block
 
-    def _find(self, values: Samples, seen: _Seen, channel: str, offset: int) -> NDArray[np.intp]:
+    def _find(self, values: Samples, seen: _Seen, offset: int) -> NDArray[np.intp]:
         found = np.zeros(len(values), bool)
         far = _far_levels(np.unique(values).tolist(), seen)
         marks = list(filter(_is_marker, far))
@@ -103,13 +98,13 @@ class Strays:
                 found[at] = True
             elif levels is marks:
                 raise DataError(
-                    f"{self._name}: from sample {offset + at[0] + 1:,} on, channel {channel} holds "
-                    f"{values[at[0]]:.7g}, the mark of a missing reading, too often to bridge. "
-                    "Cut the damaged part out, or select other channels."
+                    f"{self._name}: from sample {offset + at[0] + 1:,} on, channel {seen.channel} "
+                    f"holds {values[at[0]]:.7g}, the mark of a missing reading, too often to "
+                    "bridge. Cut the damaged part out, or select other channels."
                 )
             elif values[at[0]]:  # a stretch of zeros is noted as a flat one
                 seen.doubt = seen.doubt or (
-                    f"From sample {offset + at[0] + 1:,} on, channel {channel} often holds "
+                    f"From sample {offset + at[0] + 1:,} on, channel {seen.channel} often holds "
                     f"{values[at[0]]:.7g}, far outside its other values. If that marks a missing "
                     "reading, cut it out: it will decide every level."
                 )
@@ -118,13 +113,13 @@ class Strays:
     def glitches(self) -> dict[str, float]:
         """Each channel's greatest stray that is no known mark. All of the file may be corrupt."""
         return {
-            channel: max((abs(each) for each in seen.strays if not _is_marker(each)), default=0)
-            for (_, channel), seen in self._seen.items()
+            seen.channel: max((abs(x) for x in seen.strays if not _is_marker(x)), default=0)
+            for seen in self._seen
         }
 
     def notes(self) -> list[str]:
-        mended = [seen.note(channel) for (_, channel), seen in self._seen.items() if seen.count]
-        return mended + [seen.doubt for seen in self._seen.values() if seen.doubt]
+        mended = [seen.note() for seen in self._seen if seen.count]
+        return mended + [seen.doubt for seen in self._seen if seen.doubt]
 
 
 def _is_marker(value: float) -> bool:

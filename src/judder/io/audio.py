@@ -37,7 +37,9 @@ def open_source(path: Path) -> Source:
         sizes = _STATED_SIZE.search(file.extra_info)
     extent = _extent(path) if subtype.startswith(("PCM", "FLOAT", "DOUBLE")) else None
     cause = "is cut short of its stated length" if sizes and int(sizes[1]) > int(sizes[2]) else ""
-    if extent and extent.stated != extent.present:
+    if extent and extent.stated == extent.present:
+        extent = None  # the header is right
+    if extent:
         length = extent.present // extent.frame
         cut = extent.present < extent.stated != _UNKNOWN_SIZE
         cause = "is cut short of its stated length" if cut else "was left with an unfinished header"
@@ -46,9 +48,7 @@ def open_source(path: Path) -> Source:
 
     def blocks() -> Iterator[Block]:
         step = block_length(count)
-        if (
-            extent and extent.stated != extent.present
-        ):  # libsndfile would go by the header, so it gets the bare samples
+        if extent:  # libsndfile would go by the header, so it gets the bare samples
             with path.open("rb") as raw:
                 raw.seek(extent.start)
                 for start in range(0, length, step):

@@ -64,9 +64,8 @@ def names_and_units(preamble: Sequence[Cells], kinds: str) -> list[tuple[str, st
 
 def _without_settings(row: Cells, kinds: str) -> Cells:
     """``Spindle CH=2`` is the name ``Spindle``."""
-    return [re.sub(r"(?<=\S)\s+\w+=\S+$", "", cell) for cell in row[: len(kinds)]] + row[
-        len(kinds) :
-    ]
+    names = [re.sub(r"(?<=\S)\s+\w+=\S+$", "", cell) for cell in row[: len(kinds)]]
+    return names + row[len(kinds) :]
 
 
 def _titles(header: Cells, unit_row: Cells, kinds: str) -> list[tuple[str, str | None]]:

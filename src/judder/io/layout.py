@@ -6,12 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judder.io.cells import (
-    Cells,
-    ends_early,
-    is_date,
-    split,
-)
+from judder.io.cells import Cells, ends_early, is_date, split
 from judder.io.printed import Template
 from judder.io.strings import is_number, numbers_among
 from judder.io.table import Column

@@ -94,7 +94,7 @@ def described(
         replace(each, name="time", unit="s") if not each.name and _steps_at(each, rate) else each
         for each in columns
     ]
-    signals = [e for e in columns if not (e.stamps or axes.names_time(e.name, e.unit))]
+    signals = _signals(columns)
     stated, names = _values([*above, *beside], _Y_UNIT), _values(beside, _SOURCE)
     known = all(units.is_unit(each) and units.quantity(each) != "time" for each in stated)
     known = known and not any(map(_is_counts, signals))  # the unit is that of their scale
@@ -115,7 +115,7 @@ def refuse_other_than_waveforms(
     if "frequency" in map(units.quantity, _values(settings, _X_UNIT)):
         raise axes.not_a_waveform(name)
     text = "\n".join(" ".join(row)[:200] for row in settings)
-    signals = [e for e in columns if not (e.stamps or axes.names_time(e.name, e.unit))]
+    signals = _signals(columns)
     if _DECIBELS.search(text) and not any(each.unit or _is_counts(each) for each in signals):
         lowest = [each.head.min(initial=np.inf) for each in signals]
         highest = [each.head.max(initial=-np.inf) for each in signals]
@@ -126,6 +126,10 @@ def refuse_other_than_waveforms(
             f"{name}: by its heading, channels take turns in the rows. Save one row for each "
             "sample and one column for each channel."
         )
+
+
+def _signals(columns: Sequence[Column]) -> list[Column]:
+    return [each for each in columns if not (each.stamps or axes.names_time(each.name, each.unit))]
 
 
 def _is_counts(column: Column) -> bool:

@@ -4,16 +4,11 @@ import re
 from collections.abc import Sequence
 
 from judder.errors import DataError
-from judder.io.cells import (
-    NO_SEPARATOR,
-    split,
-)
+from judder.io.cells import NO_SEPARATOR, split
 from judder.io.delimited import delimited_layout
 from judder.io.layout import HEAD_ROWS, Layout, column_of
 from judder.io.printed import Template, find_template
-from judder.io.settings import (
-    stated_rate,
-)
+from judder.io.settings import stated_rate
 
 
 def sniff(name: object, lines: Sequence[str]) -> Layout:

@@ -15,6 +15,7 @@ from judder.recording import (
     Recording,
     Samples,
     Signal,
+    as_samples,
     block_length,
     checked_rate,
     same_rate,
@@ -142,7 +143,7 @@ class Source:
             offset, held, strays = 0, [], Strays(self.name, names)
             for block in self.load(indices):
                 if block.shape[1]:
-                    samples = strays.mended(block, offset)
+                    samples = strays.mended(as_samples(block, self.name, names, offset), offset)
                     held += [] if offset else held_notes(samples, names)
                     yield samples
                     offset += block.shape[1]

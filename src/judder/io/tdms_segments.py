@@ -36,7 +36,6 @@ class _Watching(TdmsReader):  # type: ignore[misc]
 
 
 def property_changes(file: BinaryIO) -> Changes:
-    file.seek(0)
     reader = _Watching(file)
     reader.read_metadata()
     return reader.changes

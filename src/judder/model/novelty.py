@@ -13,7 +13,6 @@ from judder.io.strings import is_number, to_number
 from judder.model.card import Card, Cells, Past
 from judder.model.graph import Graph
 from judder.model.prediction import UNKNOWN, Prediction
-from judder.quality import HEAVY_CLIPPING
 from judder.recording import Samples, Signal
 from judder.transforms.bands import BANDS, SWING, BandLevels, Decibels
 from judder.transforms.frontend import Settings
@@ -163,7 +162,7 @@ class NoveltyCard(Card):
                 signal.name, UNKNOWN, 0.5, shares, [reason, *notes], seconds, even
             )
 
-        sound = ~profile.dead & (profile.clipped < HEAVY_CLIPPING)
+        sound = profile.trusted
         if not sound.any():
             return unknown("Every channel is dead or heavily clipped. Check the sensors.")
         quietest = np.min([self.baselines[index].quietest_db for index in candidates], axis=0)

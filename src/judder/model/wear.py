@@ -16,7 +16,7 @@ from judder.model.card import Card, Cells, Past
 from judder.model.graph import Graph
 from judder.model.inputs import Input, terms
 from judder.model.prediction import UNKNOWN, Prediction
-from judder.quality import HEAVY_CLIPPING, Floats, Profile
+from judder.quality import Floats, Profile
 from judder.recording import Samples, Signal
 from judder.transforms import Frontend
 from judder.transforms.bands import SWING, TOTAL, BandLevels, Decibels
@@ -44,7 +44,7 @@ class Range(Settings):
         loud = (broad > np.array(self.high_db) + LOUD_DB).any(axis=1) & ~dead
         sound = ~(quiet | loud | dead)
         # One channel on its rail still tells of a worn tool, so it is kept while others vary.
-        if (dead | (profile.clipped >= HEAVY_CLIPPING)).all():
+        if not profile.trusted.any():
             return sound, "Every channel is dead or heavily clipped. Check the sensors."
         if sound.any() and (quiet | loud).sum() < max(2, (~dead).sum() / 3):
             return sound, None

@@ -13,7 +13,7 @@ from judder.model.card import Card, Cells, Epoch, Network, Past, Validation
 from judder.model.familiar import Familiar, Floats
 from judder.model.graph import Graph, softmax
 from judder.model.prediction import UNKNOWN, Prediction
-from judder.quality import HEAVY_CLIPPING, Profile
+from judder.quality import Profile
 from judder.recording import Samples, Signal
 from judder.threads import pieces, threaded
 from judder.transforms import Frontend
@@ -72,7 +72,7 @@ class WindowCard(Card):
             excess_db = excess_db + excess.sum(axis=0)
         windows, far = np.concatenate(rows), np.concatenate(strange)
         label = self.labels[int(windows.sum(axis=0).argmax())]
-        sound = ~profile.dead & (profile.clipped < HEAVY_CLIPPING)
+        sound = profile.trusted
         doubt = self._doubt(
             signal.channels, far.mean(axis=0) > 0.5, excess_db / np.float32(len(far)), sound
         )

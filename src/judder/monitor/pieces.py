@@ -15,7 +15,7 @@ from judder.model.card import Cells, Past
 from judder.model.prediction import UNKNOWN
 from judder.model.windows import STOPPED_NOTE, WindowCard
 from judder.monitor.alarms import SENSOR_FAULT, STOPPED
-from judder.quality import HEAVY_CLIPPING, Profile
+from judder.quality import Profile
 from judder.recording import Recording, Samples, Signal, same_rate
 from judder.transforms.resampling import cut_windows
 
@@ -234,7 +234,7 @@ def _screen(model: Model, piece: Piece) -> bool:
         profile = Profile(piece.signal.channels)
         profile.add(samples)
         piece.notes = profile.problems()
-        if (profile.dead | (profile.clipped >= HEAVY_CLIPPING)).all():
+        if not profile.trusted.any():
             return _give_up(model, piece, SENSOR_FAULT)
     if piece.level < _number(cells, "stopped_below"):
         return _give_up(model, piece, STOPPED, "The machine is stopped, going by stopped_below.")

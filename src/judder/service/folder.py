@@ -75,7 +75,7 @@ class Watcher(ThreadInput):
         """What may be a recording and will not be read comes with its error, to be reported."""
         contents = contents_of(self._folder)
         errors = {path: f"{path} is not read. {PASSED_OVER}" for path in contents.passed_over}
-        errors |= contents.unlisted
+        errors |= contents.locked
         if manifests := manifests_in(self._folder):
             entries = self._rows_of(manifests[0])
             errors |= {

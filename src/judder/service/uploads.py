@@ -42,14 +42,12 @@ class Uploads:
 def _answer(file: UploadFile, fields: Mapping[str, object], job: Job) -> Row:
     """Of the sender's name, the copy gets only what readers go by: a known suffix and a number."""
     name = (file.filename or "the file")[:MAX_NAME]
-    bare = PurePath(re.sub(r"\.(gz|bz2|xz)$", "", name))
-    stem, suffix = bare.stem, bare.suffix.lower()
+    bare = re.sub(r"\.(gz|bz2|xz)$", "", name)
+    stem, suffix = PurePath(bare).stem, PurePath(bare).suffix.lower()
+    packed = "" if bare == name else ".gz"  # its first bytes tell which compression
     with tempfile.TemporaryDirectory() as folder:
         safe = stem if stem.isascii() and stem.isdecimal() else "upload"
-        path = Path(
-            folder,
-            safe + suffix * (suffix in FORMATS) + ".gz" * name.endswith((".gz", ".bz2", ".xz")),
-        )
+        path = Path(folder, safe + suffix * (suffix in FORMATS) + packed)
         with path.open("wb") as copy:
             shutil.copyfileobj(file.file, copy)
         try:
