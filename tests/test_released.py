@@ -48,3 +48,12 @@ def test_a_history_keeps_its_alarms_and_answers(path, tmp_path):
         assert history.alarms() == before["alarms"]
         for stream, count in before["results"].items():
             assert len(history.results(stream, after=None, limit=100)) == count
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/monitor.json")))
+def test_a_saved_stream_goes_on_with_its_tools_earlier_cuts(path):
+    before, cut = json.loads(path.read_text()), judder.read(path.with_name("cut.npz"))
+    model = judder.load(path.with_name("wear-committee.judder"))
+    monitor = judder.Monitor(model, cut.sample_rate, whole=True, asset="T1", saved=before["saved"])
+    answer = monitor.push(cut.samples, last=True)[0]
+    assert answer.details["wear_um"] == before["next_wear_um"]
