@@ -17,7 +17,6 @@ import numpy as np
 
 import judder
 from judder.physics import BearingRig
-from judder.physics.catalogue import orders_of
 from judder.transforms import resample
 from timing import machine, medians
 
@@ -41,7 +40,7 @@ def peer(samples, sample_rate, rpm, orders):
 def cases(data):
     for entry in judder.Dataset(data):
         read = entry.open().read()
-        told = read.samples[0], read.sample_rate, entry.number("rpm"), orders_of(entry.cells)
+        told = read.samples[0], read.sample_rate, entry.metadata.rpm, entry.metadata.machine.bearing
         yield entry.label, told
 
 
@@ -99,7 +98,7 @@ def minirocket(data):
 
     entries = data.entries
     windows = np.stack([e.open().read().samples[0, : 16 * 2048].reshape(16, -1) for e in entries])
-    labels, sizes = np.array([(e.label, e.cells["mils"]) for e in entries]).T
+    labels, sizes = np.array([(e.label, e.metadata["mils"].text) for e in entries]).T
     right = 0
     for size in set(sizes):
         known = windows[sizes != size].reshape(-1, 2048)
@@ -144,7 +143,9 @@ def learning(folder):
     for left_out in ("inner", "outer", "ball"):
         counts = Counter()
         for load in range(4):
-            known = [e for e in cwru if e.label != left_out and e.number("load_hp") != load]
+            known = [
+                e for e in cwru if e.label != left_out and e.metadata["load_hp"].number != load
+            ]
             model = judder.train(known, model="orders", progress=False)
             for entry in cwru.where(load_hp=load):
                 counts[entry.label == left_out, model.predict(entry).label == "unknown"] += 1

@@ -50,7 +50,7 @@ def novelty(folder):
         + "    flags  warning" * 3
     )
     for asset in sorted({entry.asset for entry in data}):
-        entries = sorted(data.where(asset=asset), key=lambda entry: entry.number("order"))
+        entries = sorted(data.where(asset=asset), key=lambda entry: entry.metadata["order"].number)
         model = judder.train(entries[:LEARNED], model="novelty", progress=False)
         rms = np.array([entry.open().read().samples.std(axis=1) for entry in entries])
         usual = rms[:LEARNED].mean(axis=0) + 3 * rms[:LEARNED].std(axis=0)
@@ -59,7 +59,7 @@ def novelty(folder):
             np.array([model.predict(entry).label == "anomalous" for entry in entries]),
             (rms > usual).any(axis=1),
         ]
-        life = [entry.number("life") for entry in entries]
+        life = [entry.metadata["life"].number for entry in entries]
         rows.append([share for each in flags for share in alarms(each, life)])
         print(f"{asset:12}" + "".join(f"{share:9.1%}" for share in rows[-1]))
     print(f"{'median':12}" + "".join(f"{share:9.1%}" for share in np.median(rows, axis=0)))

@@ -45,7 +45,7 @@ from judder import evaluate, load, train
 from judder.data.inspection import inspect
 from judder.diagnosis import diagnose_all
 from judder.report import write_evaluation, write_inspection, write_trend
-from judder.report.diagnosis import write_diagnosis
+from judder.tasks.diagnose.figures import write_diagnosis
 
 model, told = load("m.judder"), {"rpm": 1800, "bearing": 6205}
 for data in sys.argv[2:]:

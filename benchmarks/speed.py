@@ -27,10 +27,10 @@ from scipy import signal
 import judder
 import plain
 from judder.physics import BearingRig
-from judder.training import PRESETS
+from judder.tasks.classify.loop import Trainer
+from judder.tasks.classify.network import restore
+from judder.tasks.classify.presets import PRESETS
 from judder.training.device import has_bf16
-from judder.training.export import restore
-from judder.training.loop import Trainer
 from judder.transforms import resample, scalogram, spectrogram
 from pipelines import imagers
 from timing import machine, medians, named, row, shown

@@ -6,6 +6,8 @@ import numpy as np
 import pywt
 
 import judder
+from judder.physics import Cutter
+from judder.training.task import make_task, settings_for
 
 RATE = 2000
 TONES_HZ = {"healthy": 100, "inner": 300, "outer": 600}
@@ -37,6 +39,19 @@ def tones(labels=("healthy", "inner"), assets=3, each=1, seed=0, **options):
     )
 
 
+def cut(tool, wear_um, seed=0):
+    """One channel of vibration, in g."""
+    whole = Cutter(seed=tool).cut(wear_um, duration_s=0.3, sample_rate=25_000, seed=seed)
+    return judder.Recording(whole.samples[3], 25_000, ["x"], ["g"], name=f"T{tool} cut {seed}")
+
+
+def cuts(tools=range(4)):
+    rows = [(tool, n, Cutter(seed=tool).wear_um(n / 7)) for tool in tools for n in range(8)]
+    assets, orders, wear = zip(*rows, strict=True)
+    recordings = [cut(tool, wear_um, n) for tool, n, wear_um in rows]
+    return judder.Dataset.from_recordings(recordings, asset=assets, order=orders, wear_um=wear)
+
+
 def write_tones(folder, labels=("healthy", "inner"), assets=3, seed=0):
     """The same on disk, in g, with a manifest."""
     folder.mkdir(exist_ok=True)
@@ -46,6 +61,10 @@ def write_tones(folder, labels=("healthy", "inner"), assets=3, seed=0):
         lines.append(f"{index}.npz,{label},{label}-{seed}-{asset}")
     (folder / "manifest.csv").write_text("\n".join(lines))
     return folder
+
+
+def task_for(data, **settings):
+    return make_task(data, settings_for(settings, None, scoring=True), None, progress=False)
 
 
 def rewritten(source, target, member, change):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,10 +10,10 @@ from sklearn.svm import SVC
 
 import judder
 from judder import JudderError, nets
+from judder.model import Graph
 from judder.nets.baselines import Pool
-from judder.nets.svm import rbf
-from judder.training import PRESETS
-from judder.training.presets import BASELINES, preset_name
+from judder.tasks.classify.classical import fit_svm
+from judder.tasks.classify.presets import BASELINES, PRESETS, preset_name
 from judder.transforms import features
 from support import tones
 
@@ -38,7 +39,7 @@ def test_every_baseline_is_the_published_network_and_trains_exports_and_predicts
     monkeypatch.setitem(PRESETS, name, replace(PRESETS[name], recipe=recipe))
     built, real = [], nets.Baseline
     monkeypatch.setattr(nets, "Baseline", lambda *a, **k: built.append(real(*a, **k)) or built[0])
-    monkeypatch.setattr("judder.training.fit._EXPORT_WINDOWS", 2)
+    monkeypatch.setattr("judder.tasks.classify.fit._EXPORT_WINDOWS", 2)
     data = tones(assets=1, seconds=0.15)
     model = judder.train(data, model=name, epochs=1, progress=False)
     assert sum(model.predict(data.entries[0]).probabilities.values()) == pytest.approx(1)
@@ -93,12 +94,16 @@ def test_pooling_matches_torch(side):
     assert_allclose(Pool(6)(x), torch.nn.functional.adaptive_avg_pool2d(x, 6), atol=1e-6)
 
 
-def test_the_kernel_gives_scikit_learns_machine():
-    rows = np.random.default_rng(0).normal(size=(40, 5))
-    machine = SVC(gamma=0.2).fit(rows, rows[:, 0] > 0)
-    kernel = rbf(torch.tensor(rows), torch.tensor(machine.support_vectors_), 0.2).numpy()
-    found = kernel @ machine.dual_coef_[0] + machine.intercept_
-    assert_allclose(found, machine.decision_function(rows), atol=1e-8)
+def test_the_svms_graph_gives_scikit_learns_machines():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(200, 1, 1, 5)).astype(np.float32)
+    targets, batches = (rows[:, 0, 0, 0] > 0).astype(int), iter(np.arange(200).reshape(4, 50))
+    sampler = SimpleNamespace(windows=1, draw=lambda *_: (rows[at := next(batches)], targets[at]))
+    frontend = SimpleNamespace(shape=(1, 1, 5), views=1, images=lambda each: each)
+    found = Graph(fit_svm(frontend, 2, rng, sampler)[1])(rows)
+    flat = rows.reshape(200, 5)
+    machine = SVC(C=10, gamma=1 / flat.var(axis=0, ddof=1).sum()).fit(flat, targets)
+    assert_allclose(found[:, 1], machine.decision_function(flat), atol=5e-3)
 
 
 def test_features_follow_their_definitions_and_only_levels_follow_gain():

@@ -28,7 +28,9 @@ def test_train_evaluate_predict(cli, tmp_path):
     assert "got 6 of 6 recordings right" in cli("evaluate", new, "--from", out).out
     answers = cli("predict", out, new, "--where", "label=inner", "--json").json
     assert [answer["label"] for answer in answers] == ["inner"] * 3
-    assert set(answers[0]) == {"file", "label", "confidence", "probabilities", "notes"}
+    assert set(answers[0]) == {"file", "label", "confidence", "probabilities", "notes"} | {
+        *("asset", "time", "status", "findings", "indicators")
+    }
     assert "at 0.128 s" in cli("predict", out, new / "0.npz", "--windows").out
 
 
@@ -152,7 +154,12 @@ def test_a_plain_install_predicts_and_scores_and_names_the_extra(model_file, dat
     assert scored.returncode == 0, scored.stderr
     demo = without(extra, "demo", "--out", tmp_path / "demo")
     assert (demo.returncode, 'pip install ".[train]"' in demo.stderr) == (0, True)
-    assert re.findall(r"(\w+)\.npz +\1\b", demo.stdout) == ["healthy", "inner", "outer", "ball"]
+    assert re.findall(r"(\w+)\.npz +\w+ +\1\b", demo.stdout) == [
+        "healthy",
+        "inner",
+        "outer",
+        "ball",
+    ]
     refused = without(extra, "train", data, "--out", tmp_path / "m.judder")
     assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
     assert 'pip install ".[train]"' in refused.stderr
@@ -189,7 +196,7 @@ def test_the_demo_replaces_nothing_but_its_own_files(cli, tmp_path):
     assert (tmp_path / "report.html").read_text() == "mine"
 
 
-@pytest.mark.parametrize("page", ["models.md", "papers.md"])
+@pytest.mark.parametrize("page", ["answers.md", "models.md", "papers.md"])
 def test_the_docs_python_examples_run(page, tmp_path, monkeypatch):
     text = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8")
     monkeypatch.chdir(tmp_path)

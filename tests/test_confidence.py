@@ -29,7 +29,7 @@ def classifier(request):
 def test_unfamiliar_input_is_unknown_with_a_reason(classifier, samples, reason):
     answer = classifier.predict(samples, sample_rate=RATE)
     assert (answer.label, list(answer.probabilities)) == ("unknown", ["healthy", "inner"])
-    assert reason in answer.notes[-1]
+    assert reason in answer.notes[0]
 
 
 def test_new_assets_of_known_classes_are_answered(classifier):
@@ -39,16 +39,14 @@ def test_new_assets_of_known_classes_are_answered(classifier):
 
 def test_each_live_window_is_judged_on_its_own(forest):
     signal = Recording(np.append(tone("inner", 1, seconds=2), tone("outer", 1, seconds=2)), RATE)
-    frontend = forest.card.frontend
-    samples = np.hstack(list(frontend.condition(Dataset(signal).entries[0].open())))
-    windows = samples[0, : 30 * 256].reshape(30, 1, 256)
-    labels = [each.label for each in forest.answer_windows(windows)]
+    events = judder.Monitor(forest, RATE).push(signal.samples)
+    labels = [each.label for each in events if each.kind == "answer"]
     assert (labels[:15].count("inner") > 11, set(labels[16:])) == (True, {"unknown"})
 
 
 def test_a_low_level_means_stopped_only_when_units_are_known(model):
     quiet = tone("inner", 1, gain=1e-3)
-    assert "seems stopped" in model.predict(Recording(quiet, RATE, units=["g"])).notes[-1]
+    assert "seems stopped" in model.predict(Recording(quiet, RATE, units=["g"])).notes[0]
     assert model.predict(Recording(quiet, RATE)).label != "unknown"
 
 

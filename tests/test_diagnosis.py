@@ -13,8 +13,9 @@ from scipy import signal
 import judder
 from judder.diagnosis import diagnose_all
 from judder.errors import DataError, UsageError
+from judder.metadata import Metadata
 from judder.model.builtin import BEARING, bearing_model
-from judder.physics import Bearing, BearingRig, Machine, Orders
+from judder.physics import Bearing, BearingRig, Orders, RandomMachine
 from judder.physics.bearings import CONDITIONS
 from judder.recording import Signal
 from judder.transforms.envelope import BANDS, envelopes, spectrum_of
@@ -79,8 +80,8 @@ def test_it_finds_the_true_speed_and_the_fault_s_line(error):
 
 
 def test_a_speed_with_three_decimals_is_not_taken_for_thousands():
-    assert diagnosed(ringing(107.2), rpm=1797.125).evidence.shaft.rpm == 1797.125
-    assert diagnosed(ringing(107.2), rpm=179.125).evidence.shaft.rpm == 179.125
+    assert diagnosed(ringing(107.2), rpm=1797.125).evidence.kinematics.rpm == 1797.125
+    assert diagnosed(ringing(107.2), rpm=179.125).evidence.kinematics.rpm == 179.125
 
 
 def test_gain_and_offset_change_nothing():
@@ -103,7 +104,7 @@ def test_a_wrong_speed_does_not_make_a_spalled_bearing_healthy():
 
 def test_machines_that_training_never_saw():
     said = Counter()
-    for machine in map(Machine, range(100_000, 100_030)):
+    for machine in map(RandomMachine, range(100_000, 100_030)):
         for condition in CONDITIONS:
             told = {"rpm": machine.nominal_rpm, "bearing": machine.nominal_bearing}
             label = judder.diagnose(machine.record(condition), **told).label
@@ -119,10 +120,10 @@ def test_machines_that_training_never_saw():
         (np.random.default_rng(0).normal(size=len(TIME)), "featureless noise"),
         (np.sin(2 * np.pi * 107.54 * TIME), "pure tone"),
         (np.sin(2 * np.pi * 3000.3 * TIME).round(3), "pure tone"),
-        (np.zeros(len(TIME)), "only 1 value"),
+        (np.zeros(len(TIME)), "dead or heavily clipped"),
         (ringing(107.5)[: RATE // 10], "Too few revolutions: it holds 3 "),
         (ringing(107.5)[:1], "Too few revolutions"),
-        (ringing(107.5).clip(-0.5, 0.5), "clipped too heavily"),
+        (ringing(107.5).clip(-0.5, 0.5), "dead or heavily clipped"),
     ],
 )
 def test_what_cannot_be_judged_is_unknown_with_the_reason(samples, reason):
@@ -148,7 +149,9 @@ def test_any_allowed_rate_speed_and_bearing_gets_an_answer():
 
 def streamed(blocks):
     source = Signal("stream", RATE, ("x",), (None,), lambda: iter(blocks))
-    return bearing_model().predict_signal(source, {"rpm": "1800", "bearing": "6205"})
+    return bearing_model().assess(
+        judder.Measurement(source, Metadata.given({"rpm": 1800, "bearing": 6205}))
+    )
 
 
 def test_blocks_of_any_size_give_one_answer():
@@ -166,7 +169,7 @@ def test_a_long_recording_streams_and_a_late_fault_is_not_averaged_away():
     tracemalloc.stop()
     assert peak < 40 * healthy.nbytes
     assert answer.label == "unknown"
-    assert "4 of its 60 stretches show an outer-race fault" in answer.notes[0]
+    assert "4 of its 60 segments show an outer-race fault" in answer.notes[0]
     assert "from 478 s on" in answer.notes[0]
     assert (answer.evidence.fault, round(answer.evidence.start_s)) == ("outer", 478)
 

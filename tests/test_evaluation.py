@@ -11,7 +11,7 @@ from judder import Dataset, JudderError, Recording
 from judder.evaluation import compare
 from judder.evaluation.metrics import interval, scores
 from judder.report import write_evaluation
-from judder.training.sampler import Sampler
+from judder.tasks.classify.sampler import Sampler
 from support import RATE, tone, tones
 
 
@@ -115,7 +115,7 @@ def test_the_report_is_offline_starts_with_the_verdict_and_keeps_text_as_text(tm
     assert np.sum(result.head_shares, axis=1) == pytest.approx([1, 1, 1])
 
 
-def test_a_class_that_is_never_scored_is_named_and_a_flat_stretch_is_scored():
+def test_a_class_that_is_never_scored_is_named_and_a_flat_segment_is_scored():
     flat = Recording(np.append(tone("inner", 5), np.zeros(4000)), RATE)
     data = [tones(["healthy"]), Dataset.from_recordings([flat], label=["inner"])]
     data.append(tones(["outer"], assets=1, seconds=0.2))

@@ -88,7 +88,13 @@ def test_cwru_retries_checks_caches_and_lists(cli, server, tmp_path, monkeypatch
     run = cli(*command)
     assert (run.status, "Case Western" in run.err, "Licence" in run.err) == (0, True, True)
     found = [
-        (e.channels, e.number("sample_rate"), e.asset, e.number("rpm"), e.cells["bearing"])
+        (
+            list(e.metadata.channel),
+            e.metadata.sample_rate,
+            e.asset,
+            e.metadata.rpm,
+            e.metadata["bearing"].text,
+        )
         for e in Dataset(tmp_path / "cwru")
     ]
     assert found == [
@@ -169,7 +175,7 @@ def test_paderborn_is_unpacked_and_listed_without_its_corrupt_file(
     run = cli("fetch", "paderborn", "--where", "asset=KA08", "--url", server.url, "--out", out)
     assert (run.status, "KA08_2.mat" in run.err, "CC BY-NC" in run.err) == (0, True, True)
     assert not list(tmp_path.rglob("escape*"))
-    found = [(e.label, e.asset, e.number("rpm"), e.cells["bearing"]) for e in Dataset(out)]
+    found = [(e.label, e.asset, e.metadata.rpm, e.metadata["bearing"].text) for e in Dataset(out)]
     assert found == [("outer", "KA08", 900, "6203"), ("outer", "KA08", 1500, "6203")]
     recording = Dataset(out).entries[0].open().read()
     assert (recording.sample_rate, recording.notes) == (64_000, [])
@@ -209,5 +215,9 @@ def test_phm2010_is_listed_from_a_copy_with_the_papers_stages(flat, cli, tmp_pat
         zip(["c1"] * 4 + ["c6"] * 2, stages, strict=True)
     )
     first = dataset.entries[0]
-    assert [first.number(column) for column in ("order", "wear_um", "flute_3")] == [47, 120, 170]
+    assert [first.metadata[column].number for column in ("order", "wear_um", "flute_3")] == [
+        47,
+        120,
+        170,
+    ]
     assert (first.open().sample_rate, first.open().read().samples.shape) == (50_000, (7, 90))

@@ -10,9 +10,12 @@ import torch
 from distributed import Client, LocalCluster
 from pydantic import BaseModel
 
-from judder import JudderError
+from judder import JudderError, evaluate
 from judder.evaluation import compare, experiment, jobs
-from support import write_tones
+from support import cuts, tones, write_tones
+
+WEAR = {"model": "committee", "stages": [80, 140], "progress": False}
+NOVELTY = {"model": "novelty", "progress": False}
 
 
 class Square(BaseModel):
@@ -89,6 +92,31 @@ def test_a_cluster_gives_the_local_results_and_survives_a_killed_worker(tmp_path
     assert killed == [{"GPU": 1}]
     assert [each.to_dict() for each in remote] == [each.to_dict() for each in local]
     assert [each.histories for each in remote] == [each.histories for each in local]
+
+
+def test_wear_and_novelty_run_on_a_cluster_as_they_do_here():
+    runs = [partial(evaluate, cuts(), **WEAR), partial(evaluate, tones(), **NOVELTY)]
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, **options) as cluster:
+        for run in runs:
+            assert run(scheduler=cluster.scheduler_address).to_dict() == run().to_dict()
+
+
+@pytest.mark.parametrize(("data", "settings"), [(cuts, WEAR), (tones, NOVELTY)])
+def test_wear_and_novelty_resume(data, settings, monkeypatch):
+    whole, scored, real = evaluate(data(), **settings), [], experiment.score
+
+    def score(*given):
+        scored.append(None)
+        if len(scored) == 3:
+            raise KeyboardInterrupt
+        return real(*given)
+
+    monkeypatch.setattr(experiment, "score", score)
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(data(), **settings)
+    assert evaluate(data(), **settings).to_dict() == whole.to_dict()
+    assert len(scored) == 4 + 1  # four jobs, and the one that was killed
 
 
 def test_an_address_with_no_scheduler_is_named(tmp_path):

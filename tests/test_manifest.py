@@ -7,7 +7,6 @@ import openpyxl
 import pytest
 
 from judder import Dataset, JudderError
-from judder.data.dataset import with_columns
 from judder.data.series import lives
 from judder.data.stages import find_stages
 from judder.data.writing import write_manifest
@@ -22,7 +21,14 @@ ROWS = [
 
 def facts(dataset):
     return [
-        (e.recording, e.label, e.asset, e.number("sample_rate"), e.channels, e.number("rpm"))
+        (
+            e.recording,
+            e.label,
+            e.asset,
+            e.metadata.sample_rate,
+            list(e.metadata.channel),
+            e.metadata.rpm,
+        )
         for e in dataset
     ]
 
@@ -132,7 +138,7 @@ def test_drafting_a_manifest(cli, tmp_path):
     assert "sample_rate is missing for 3 of 3" in run.err
     assert "p2/odd.npy" in run.err
     assert "healthy_1.mat cannot be read" in run.err
-    found = [(e.label, e.asset, e.number("rpm")) for e in Dataset(tmp_path)]
+    found = [(e.label, e.asset, e.metadata.rpm) for e in Dataset(tmp_path)]
     assert found[:2] == [("inner_race", "p1", 1800), ("healthy", "p2", 900)]
     before = (tmp_path / "manifest.csv").read_bytes()
     assert cli("manifest", tmp_path).status == 2
@@ -147,7 +153,7 @@ def test_updating_a_manifest_keeps_what_was_typed(cli, tmp_path):
     before = typed.read_bytes()
     for _ in range(2):
         assert cli("manifest", tmp_path, "--update").status == 0
-        found = [(e.recording.name, e.asset, e.cells["oil"]) for e in Dataset(tmp_path)]
+        found = [(e.recording.name, e.asset, e.metadata["oil"].text) for e in Dataset(tmp_path)]
         assert found == [("old.npy", "P 1", "VG32"), ("new.npy", "", "")]
     assert (tmp_path / "manifest.1.bak").read_bytes() == before
 
@@ -164,7 +170,7 @@ def test_after_an_update_the_users_own_columns_still_count(encoding, cli, tmp_pa
     updated = typed.replace("[kHz]", "[kHz];channel") + "P2_990.npy;P2;990;8000 Hz;ch1\r\n"
     assert path.read_bytes().decode(encoding) == updated
     path.write_text(updated.replace(";P1;1480,5", ";P7;1500"), encoding)
-    found = [(e.asset, e.number("rpm"), e.number("sample_rate")) for e in Dataset(tmp_path)]
+    found = [(e.asset, e.metadata.rpm, e.metadata.sample_rate) for e in Dataset(tmp_path)]
     assert found == [("P7", 1500, 12_000), ("P2", 990, 8000)]
 
 
@@ -209,21 +215,21 @@ def test_a_row_of_totals_is_no_file(row, tmp_path, caplog):
 def test_a_likely_header_stands_in_for_a_missing_column_only(tmp_path, caplog):
     rows = [["File", "Asset ID", "Speed (RPM)", "Cut", "Order"], ["a.csv", "P1", "1480", "3", "9"]]
     [entry] = Dataset(saved(tmp_path / "m.csv", rows))
-    assert (entry.asset, entry.number("rpm"), entry.cells["order"]) == ("P1", 1480, "9")
+    assert (entry.asset, entry.metadata.rpm, entry.metadata["order"].text) == ("P1", 1480, "9")
     assert "asset_id stands in" in caplog.text
-    assert entry.cells["speed"] == "1480"
+    assert entry.metadata["speed"].text == "1480"
 
 
 def test_overruled_speeds_and_manifests_are_noted(tmp_path, caplog):
     saved(tmp_path / "manifest.csv", [HEADER, *ROWS])
     (tmp_path / "manifest.xlsx").touch()
-    with_columns(Dataset(tmp_path), {"rpm": 1800})
+    Dataset(tmp_path, rpm=1800)
     assert "not manifest.xlsx" in caplog.text
     assert "1800 rpm, though the manifest says 900." in caplog.text
 
 
 def test_loose_files_of_an_asset_go_by_their_numbers():
-    files = with_columns(Dataset(["cut 1.csv", "cut 10.csv", "cut 2.csv"]), {"asset": "T1"})
+    files = Dataset(["cut 1.csv", "cut 10.csv", "cut 2.csv"], asset="T1").entries
     assert lives(files) == [[0, 2, 1]]
 
 

@@ -21,8 +21,10 @@ def test_the_answer_is_the_same_twice_reloaded_resaved_and_in_any_batch(model, t
     for other in (model, judder.load(tmp_path / "copy.judder")):
         assert other.predict(Recording(long, RATE)).to_dict() == first.to_dict()
     windows = long[: 70 * 256].reshape(70, 1, 256)
-    alone = np.concatenate([model.predict_windows(window[None]) for window in windows])
-    assert_allclose(alone, model.predict_windows(windows), atol=1e-5)
+    alone = np.concatenate(
+        [model.card.probabilities(model.graph, window[None]) for window in windows]
+    )
+    assert_allclose(alone, model.card.probabilities(model.graph, windows), atol=1e-5)
     assert sum(first.probabilities.values()) == pytest.approx(1)
     timeline = first.to_dict(windows=True)["windows"]
     assert (timeline[1]["start_s"], timeline[1]["label"]) == (0.128, "healthy")
@@ -41,7 +43,7 @@ def test_units_are_converted_when_known_and_noticed_when_not(model):
     plain = model.predict(Recording(INNER, RATE, units=["g"]))
     converted = model.predict(Recording(INNER * 9.80665, RATE, units=["m/s²"]))
     assert plain.notes == []
-    assert converted.notes == ["Converted ch1 from m/s² to g."]
+    assert converted.notes == ["Converted x from m/s² to g."]
     assert_allclose(converted.windows, plain.windows, atol=1e-4)
     assert "outside the training data" in model.predict(Recording(INNER * 9.80665, RATE)).notes[0]
     with pytest.raises(JudderError, match="mm/s, which does not convert"):
@@ -99,7 +101,7 @@ def edited(**fields):
         (
             archive.CARD,
             edited(format=7, novelty=1),
-            "format 7, and this Judder reads up to format 1",
+            "format 7, and this Judder reads up to format 2",
         ),
         (archive.CARD, edited(labels=["a", "b", "c"]), "damaged"),
         (archive.CARD, edited(levels={}), "damaged"),

@@ -1,14 +1,15 @@
 import json
 import tracemalloc
 from collections import Counter
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import judder
-from judder import Monitor, Prediction, Recording
+from judder import Monitor, Recording
+from judder.labels import healthy_labels
+from judder.model import Card, Reading
 from judder.monitor import Policy
 from support import RATE, tone
 
@@ -30,25 +31,45 @@ class Clock:
         return self.now
 
 
-class Scripted:
-    """A model that is not of windows. A span's mean is its label's index; it counts in its past."""
+class ScriptedCard(Card):
+    """A span's mean is its label's index. It counts its answers in the asset's state."""
 
-    labels = ("normal", "worn", "broken")
+    span: float
 
-    def __init__(self, span_s=1.0):
-        self.card = SimpleNamespace(
-            channels=("x",),
-            span_s=lambda cells: span_s,
-            preset="scripted",
-            provenance=SimpleNamespace(created="today"),
-        )
+    def trained_labels(self):
+        return self.labels
 
-    def predict_signal(self, signal, cells, past):
-        samples = signal.read().samples
-        label = (*self.labels, "unknown")[round(samples.mean())]
-        past["count"] = past.get("count", 0) + 1
-        notes = [f"{past['count']} {samples.size}"]
-        return Prediction("", label, 1, {k: float(k == label) for k in self.labels}, notes, 0, None)
+    @property
+    def channels(self):
+        return ("x",)
+
+    def span_s(self, metadata):
+        return self.span
+
+    def probe(self, signal):
+        raise NotImplementedError
+
+    def measure(self, graph, measurement):
+        graph.append(1)
+        return Reading(window_s=0, windows=self.even())
+
+    def judge(self, graph, reading, measurement, state):
+        index, profile = round(measurement.profile.mean[0]), measurement.profile
+        state["count"] = state.get("count", 0) + 1
+        reading.notes.insert(0, f"{state['count']} {profile.length}")
+        if index == len(self.labels):
+            return self.answer(reading, "It is scripted so.")
+        reading.windows = np.eye(len(self.labels))[[index]]
+        return self.answer(reading)
+
+
+class Scripted(judder.Model):
+    """A model that is not of windows. In place of a graph, it has a list of its calls."""
+
+    def __init__(self, span_s=1.0, labels=("normal", "worn", "broken")):
+        healthy = healthy_labels(labels, None)
+        self.card = ScriptedCard.model_construct(labels=labels, healthy=healthy, span=span_s)
+        self.graph, self.identity = [], "scripted"
 
 
 def script(monitor, indices, **options):
@@ -84,8 +105,8 @@ def test_duplicates_are_dropped_and_no_window_spans_a_gap(model):
     replies = [monitor.push(blocks[seq], seq=seq) for seq in (1, 2, 4, 4, 3)]
     assert [[e.kind for e in each] for each in replies[3:]] == [["dropped"]] * 2
     assert of_kind(replies[2], "gap")[0].details == {"seq": 4, "missing": 1}
-    stretches = [np.concatenate([blocks[1], blocks[2]]), blocks[4]]
-    expected = np.concatenate([model.predict(s, sample_rate=RATE).windows for s in stretches])
+    segments = [np.concatenate([blocks[1], blocks[2]]), blocks[4]]
+    expected = np.concatenate([model.predict(s, sample_rate=RATE).windows for s in segments])
     assert_allclose(odds(event for each in replies for event in each), expected, atol=1e-4)
 
 
@@ -146,13 +167,16 @@ def test_an_alarm_keeps_the_signal_that_raised_it(model):
 
 
 def test_which_labels_raise_an_alarm(caplog):
-    assert Policy().for_labels(["Normal", "OK", "initial", "severe"]).alarm_on == ("severe",)
-    assert Policy().for_labels(["abnormal", "not ok"]).alarm_on == ("abnormal", "not ok")
+    def faults(labels, *given):
+        return Monitor(Scripted(labels=labels), policy=Policy(*given)).policy.alarm_on
+
+    assert faults(["Normal", "OK", "initial", "severe"]) == ("severe",)
+    assert faults(["abnormal", "not ok"]) == ("abnormal", "not ok")
     assert "every one raises an alarm" in caplog.text
     with pytest.raises(judder.JudderError, match="nothing would raise an alarm"):
-        Policy().for_labels(["initial", "normal"])
+        faults(["initial", "normal"])
     with pytest.raises(judder.JudderError, match="no label iner"):
-        Policy(["iner"]).for_labels(["inner", "outer"])
+        faults(["inner", "outer"], ["iner"])
     monitor = Monitor(Scripted(), policy=Policy(["broken", "unknown"]))
     assert not of_kind(script(monitor, [1] * 20), "alarm")
     assert [each.label for each in of_kind(script(monitor, [3] * 20), "alarm")] == ["unknown"]
@@ -281,12 +305,10 @@ def test_a_recording_with_no_asset_leaves_the_alarm_open():
 
 
 def test_a_value_that_changes_with_every_block_costs_no_extra_answers():
-    model, asked = Scripted(), []
-    model.predict_signal = lambda *given: asked.append(1) or Scripted().predict_signal(*given)
-    monitor = Monitor(model)
+    monitor = Monitor(Scripted())
     for number in range(10):
         script(monitor, [0], load=number)
-    assert len(asked) == 1 + 10
+    assert len(monitor.model.graph) == 1 + 10
 
 
 def test_a_scrap_of_signal_after_a_gap_changes_no_state(model):

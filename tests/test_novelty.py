@@ -9,8 +9,8 @@ import judder
 from judder.errors import DataError, UsageError
 from judder.physics.bearings import BearingRig
 from judder.report import trends
-from judder.training.baseline import Gaussian, threshold
-from judder.transforms.bands import BANDS, SWING, TOTAL
+from judder.tasks.novelty.baseline import Gaussian, threshold
+from judder.transforms.bands import AC_RMS, BANDS, TOTAL
 
 RATE = 12_000
 RIGS = [BearingRig("healthy", seed=seed) for seed in range(4)]
@@ -146,7 +146,7 @@ def test_one_long_recording_with_a_stop_in_it():
     samples[:, 20_480:40_960] *= 1e-3
     model = learn(recording(samples))
     assert "machine was stopped" in model.card.notes[-1]
-    assert "held-out stretches" in model.card.describe()[1]
+    assert "held-out segments" in model.card.describe()[1]
     assert model.predict(recording(machine(1, seconds=3))).label == "healthy"
     late = model.predict(
         recording(np.hstack([machine(1, seconds=2), whine(machine(2, seconds=1), 2)]))
@@ -208,7 +208,7 @@ def test_levels_and_distances_match_the_slow_way(monitor):
     power = np.stack([density[..., a:b, :].sum(axis=-2) for a, b in pairs], axis=-2)
     expected = 10 * np.log10(power * RATE / frontend.n_fft).mean(axis=-1)
     np.testing.assert_allclose(levels[..., BANDS], expected, atol=0.01)
-    np.testing.assert_allclose(10 ** (levels[..., SWING] / 20), windows.std(axis=-1), rtol=1e-4)
+    np.testing.assert_allclose(10 ** (levels[..., AC_RMS] / 20), windows.std(axis=-1), rtol=1e-4)
     np.testing.assert_allclose(10 ** (levels[..., TOTAL] / 10), (windows**2).mean(-1), rtol=1e-4)
     by_graph = monitor.graph(levels[..., BANDS])[:, 0].max(axis=1)
     np.testing.assert_allclose(by_graph, Gaussian.fit(expected).distances(expected), rtol=0.01)

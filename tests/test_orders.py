@@ -3,6 +3,7 @@ import pytest
 
 import judder
 from judder.errors import DataError, UsageError
+from judder.metadata import Metadata
 from judder.model.builtin import BEARING
 from judder.physics import BearingRig
 from judder.training.calibration import fit_temperature
@@ -95,7 +96,7 @@ def test_a_bare_recording_is_taken_to_be_of_the_one_machine_in_training():
     answer = model.predict(bare)
     assert answer.label == "b"
     assert "training's bearing and 1800 rpm" in answer.notes[-1]
-    assert model.card.span_s({}) == pytest.approx(100 / 30)
+    assert model.card.span_s(Metadata()) == pytest.approx(100 / 30)
     with pytest.raises(DataError, match="--rpm"):
         model.predict(bare, bearing="6203")
     with pytest.raises(DataError, match="--rpm"):

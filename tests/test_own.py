@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 import judder
-from judder.data.store import Store
-from judder.evaluation.experiment import Experiment
-from judder.training.learner import Options
+from judder.evaluation.experiment import Experiment, _Prepared
+from judder.tasks.classify.settings import ClassifySettings
 
 MANUAL = (Path(__file__).parents[1] / "docs" / "evaluation.md").read_text("utf-8")
 NETWORK, COMMANDS = re.search(r"```python\n(.*?)```\n\n```sh\n(.*?)```", MANUAL, re.DOTALL).groups()
@@ -49,9 +48,7 @@ def test_it_may_be_like_another_preset():
 def test_finished_folds_are_never_reused_as_its_code_may_change():
     def key(name):
         entries = judder.Dataset("recordings").entries
-        return (
-            Experiment(entries, [name], Options(), "asset", 2, None, 0, False).prepare(Store()).key
-        )
+        return _Prepared(Experiment(entries, ClassifySettings(model=name), False)).key
 
     assert key("mine.py:Small") != key("mine.py:Small")
     assert key("serevit") == key("serevit")
@@ -80,7 +77,7 @@ def test_torchs_own_attention_and_shared_weights_export():
         ("mine.py:Small", ", image_size)", ")", "cannot be built.*image_size"),
         ("mine.py:Small", "Linear(16", "Linear(15", r"fails on images.*mine.py, line 11"),
         ("mine.py:Small", "[0], classes)", "[0], 7)", r"gives \(3, 7\)"),
-        ("mine.py:Small", "nn.ReLU()", "nn.AdaptiveAvgPool2d((32, 7))", "does not export"),
+        ("mine.py:Small", "flatten(1))", "flatten(1)) if images.sum() < 1 else 0", "not export"),
         ("mine.py:Small", "flatten(1))", "flatten(1)), 0", "gives a tuple"),
         ("mine.py:Small", "flatten(1)", "reshape(len(images), -1)", "one size of batch"),
         ("mine.py:Small", "    def f", "    like = 'forest'\n    def f", "like must be one of"),

@@ -3,9 +3,10 @@ import pytest
 from scipy import signal
 
 from judder.errors import DataError
-from judder.physics import CATALOGUE, Bearing, BearingRig, Cutter, Machine, find_bearing
+from judder.metadata import Metadata
+from judder.physics import CATALOGUE, Bearing, BearingRig, Cutter, RandomMachine, find_bearing
 from judder.physics.catalogue import orders_of
-from judder.physics.severity import zone
+from judder.physics.severity import zone, zone_limits
 
 
 def test_fault_orders_of_a_6205():
@@ -85,12 +86,12 @@ def test_no_other_bearing_is_taken_for_it(text):
 def test_the_catalogue_agrees_with_published_orders():
     published = {"6203": (3.0530, 4.9469, 1.9937, 0.3817), "ER-16K": (3.572, 5.428, 2.32, 0.3969)}
     for name, orders in published.items():
-        assert orders_of({"bearing": name}) == pytest.approx(orders, abs=3e-3)
+        assert orders_of(name) == pytest.approx(orders, abs=3e-3)
     assert all(find_bearing(name) is bearing for name, bearing in CATALOGUE.items())
 
 
 def test_two_orders_imply_the_others_and_win_over_a_designation():
-    found = orders_of({"bearing": "6203", "bpfo": "3.5848", "bpfi": "5.4152"})
+    found = orders_of("6203", {"bpfo": 3.5848, "bpfi": 5.4152})
     assert found == pytest.approx(Bearing().orders, abs=1e-3)
 
 
@@ -107,19 +108,21 @@ def test_two_orders_imply_the_others_and_win_over_a_designation():
 )
 def test_impossible_orders_are_refused(cells, words):
     with pytest.raises(DataError, match=words):
-        orders_of(cells)
+        Metadata.given(cells | {"rpm": 1800}).machine.kinematics()
 
 
 def test_a_zone_includes_its_upper_limit():
-    assert [zone(each, "medium-rigid") for each in (1.4, 1.41, 2.81, 4.51)] == list("ABCD")
+    assert [zone(each, zone_limits("medium-rigid")) for each in (1.4, 1.41, 2.81, 4.51)] == list(
+        "ABCD"
+    )
     assert zone(4.51, "Large Flexible") == "B"
 
 
 def test_a_machine_repeats_whatever_was_recorded_before():
-    first, again = Machine(3), Machine(3)
+    first, again = RandomMachine(3), RandomMachine(3)
     again.record("ball")
     assert np.array_equal(first.record("inner").samples, again.record("inner").samples)
-    machines = [Machine(seed) for seed in range(20)]
+    machines = [RandomMachine(seed) for seed in range(20)]
     assert max(each.rpm for each in machines) > 5 * min(each.rpm for each in machines)
     assert len({each.sample_rate for each in machines}) > 5
 

@@ -82,7 +82,7 @@ def test_a_copy_of_cwru_is_listed_as_its_own_manifest_lists_it(cli, shared, tmp_
             "clock",
             "load_hp",
         )
-        return {e.recording.name: [e.cells[column] for column in columns] for e in dataset}
+        return {e.recording.name: [e.metadata[column].text for column in columns] for e in dataset}
 
     assert cli("fetch", "cwru", "--from", shared / "cwru", "--out", tmp_path).status == 0
     found = facts(Dataset(tmp_path))

@@ -36,8 +36,6 @@ def test_orders_are_read_as_numbers_and_times(rising):
     "unclear",
     [
         ["1/2/2026", "2/1/2026"],
-        ["1 Mar 2026", "2 Feb 2026"],
-        ["15 Mar 2026", "2 Mar 2027"],
         ["Mon 26/1/26", "Mon 2/2/26"],
         ["12:30 PM", "1:30 PM"],
         ["900", "1,200"],

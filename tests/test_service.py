@@ -173,7 +173,7 @@ def test_alarms_exports_and_metrics_keep_a_name_as_text(client, tmp_path):
     ZipFile(io.BytesIO(client.get("/v1/alarms.zip").content)).extractall(tmp_path / "kept")
     (entry,) = judder.Dataset(tmp_path / "kept")
     assert entry.recording.read_bytes() == client.get("/v1/alarms/1/recording").content
-    assert (entry.asset, entry.label, entry.cells["bearing"]) == (name, "", "6205")
+    assert (entry.asset, entry.label, entry.metadata["bearing"].text) == (name, "", "6205")
     kept = entry.open().read()
     assert (kept.sample_rate, kept.channels, kept.units) == (RATE, ("../x [1]",), ("g",))
     np.testing.assert_array_equal(kept.samples[0], tone("inner", 0, seconds=4)[: 16 * 256])
@@ -196,14 +196,14 @@ def test_the_interface_is_described_offline(client):
 
 def test_streams_share_a_batch_and_overload_is_refused(engine, client, monkeypatch):
     block = Block(tone("inner", 0, seconds=0.2), settings={"sample_rate": RATE})
-    real, release, sizes = engine.model.answer_windows, threading.Event(), []
+    real, release, sizes = engine.model.assess_windows, threading.Event(), []
 
-    def slow(windows):
+    def slow(windows, measurements):
         sizes.append(len(windows))
         release.wait()
-        return real(windows)
+        return real(windows, measurements)
 
-    monkeypatch.setattr(engine.model, "answer_windows", slow)
+    monkeypatch.setattr(engine.model, "assess_windows", slow)
     try:
         replies = [engine.push("a", block, 1600)]
         until(lambda: sizes)
@@ -331,7 +331,7 @@ def test_replay_sends_each_asset_as_a_stream(cli, model_file, data, tmp_path, mo
 )
 def test_wrong_options(cli, model_file, arguments, cause, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("judder.service.server.Address.listen", lambda _: pytest.fail("it started"))
+    monkeypatch.setattr("judder.service.server._listen", lambda _: pytest.fail("it started"))
     run = cli("serve", model_file, *arguments.split())
     assert (run.status, cause in run.err) == (2, True)
 

@@ -6,7 +6,7 @@ import soundfile
 
 from judder import Dataset, JudderError, Recording
 from judder.data.corpus import Corpus, Part
-from judder.data.splits import Exposure, cross_validation, explain, validation
+from judder.data.splits import Leakage, cross_validation, explain, validation
 from judder.data.store import Store
 from judder.quality import Profile
 from judder.transforms import resample
@@ -16,7 +16,7 @@ from support import RATE, tone, tones
 @pytest.fixture
 def gather():
     with Store() as store:
-        yield lambda data: Corpus.gather(Dataset(data), store)
+        yield lambda data: Corpus.gather(Dataset(data), store, classes=True)
 
 
 def noise(count, seed=0, length=2000):
@@ -30,8 +30,8 @@ def folds(corpus, group_by="asset", seed=0):
 
 
 def evidence(splits):
-    pairs = (zip(split.test, split.exposures(), strict=True) for split in splits)
-    return explain((part.item.label, exposure) for each in pairs for part, exposure in each)
+    pairs = (zip(split.test, split.leakages(), strict=True) for split in splits)
+    return explain((part.item.label, leakage) for each in pairs for part, leakage in each)
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -79,7 +79,7 @@ def test_a_weaker_split_says_what_it_does_not_show(gather):
 def test_only_the_class_with_one_asset_falls_back(gather):
     data = [tones(["healthy"], assets=1, each=4), tones(["inner", "outer"], seed=1)]
     kind, words = evidence(folds(gather(data)))
-    assert kind == Exposure.SEEN_ASSET
+    assert kind == Leakage.SEEN_ASSET
     assert words.startswith("For inner, outer: scored on assets that training never saw")
 
 

@@ -40,7 +40,7 @@ def test_the_serevit_study_runs_reports_and_resumes(cli, shared, tmp_path, monke
     assert page.count("<img") == len(list((tmp_path / "figures").iterdir())) == 6
     assert "GFLOPs" in page
 
-    monkeypatch.setattr("judder.training.fit.fit", None)
+    monkeypatch.setattr("judder.tasks.classify.fit.fit", None)
     assert cli(*command, "--json").json == runs
 
 
@@ -79,12 +79,12 @@ def test_the_split_is_the_papers_and_other_bearings_are_never_trained_on(bearing
     trial = found[1]
     plan = trials.plan_for(trial)
     assert (plan.frontend.sample_rate, plan.frontend.shape) == (12_000, (3, 128, 128))
-    split, [(_, test), (exposure, others)] = trials.divide(trial, plan)
+    split, [(_, test), (leakage, others)] = trials.divide(trial, plan)
     sides = split.train, split.test, test
     assert [sum(part.item.label == "ball" for part in side) for side in sides] == [256, 64, 80]
     assert len(set().union(*sides)) == sum(map(len, sides))
-    assert {part.item.entry.cells["mils"] for side in sides for part in side} == {"", "21"}
-    assert (exposure, {part.item.entry.cells["mils"] for part in others}) == (
+    assert {part.item.entry.metadata["mils"].text for side in sides for part in side} == {"", "21"}
+    assert (leakage, {part.item.entry.metadata["mils"].text for part in others}) == (
         "held-out assets",
         {"14"},
     )

@@ -8,10 +8,12 @@ from numpy.testing import assert_allclose
 import judder
 from judder import Dataset, JudderError, Recording
 from judder.model import archive
-from judder.model.card import Network
-from judder.training import PRESETS, checkpoint, export, loop
-from judder.training.presets import BASELINES
-from judder.training.sampler import Sampler
+from judder.tasks.classify import checkpoint, loop
+from judder.tasks.classify.card import Architecture
+from judder.tasks.classify.network import restore
+from judder.tasks.classify.presets import BASELINES, PRESETS
+from judder.tasks.classify.sampler import Sampler
+from judder.training import export
 from support import RATE, tone, tones
 
 
@@ -32,7 +34,7 @@ def test_every_preset_learns_exports_and_reloads(name, tmp_path, monkeypatch):
         thin = {"width": 16, "depth": 2, "mlp": 16}
         if preset.network.kind == "P2ViT":
             thin, window = {"widths": [16] * 4, "depths": [1] * 4, "heads": [1] * 4}, 500
-        network = Network(kind=preset.network.kind, options=thin | {"position_std": 0.3})
+        network = Architecture(kind=preset.network.kind, options=thin | {"position_std": 0.3})
         recipe = replace(preset.recipe, learning_rate=3e-3, batch=8, steps=(60, 60))
         monkeypatch.setitem(PRESETS, name, replace(preset, network=network, recipe=recipe))
 
@@ -119,9 +121,9 @@ def test_fine_tuning_keeps_the_body_and_renews_the_head_only_for_new_classes(mod
 
     still = replace(PRESETS["serevit"].recipe, learning_rate=0.0)
     monkeypatch.setitem(PRESETS, "serevit", replace(PRESETS["serevit"], recipe=still))
-    before = export.restore(model)
+    before = restore(model)
     for labels, same_head in [(three[:2], True), (three[1:], False)]:
-        after = export.restore(train(tones(labels), from_model=model, epochs=1))
+        after = restore(train(tones(labels), from_model=model, epochs=1))
         assert torch.equal(after.embed.weight, before.embed.weight)
         assert torch.equal(after.head.weight, before.head.weight) == same_head
 

@@ -9,14 +9,12 @@ import numpy as np
 import pytest
 
 import judder
-from judder.data.store import Store
 from judder.errors import DataError, UsageError
 from judder.physics.milling import Cutter
-from judder.training.committee import Committee
-from judder.training.cuts import tabulate
-from judder.training.learner import Options
-from judder.training.wear import WearLearner
-from judder.transforms.cuts import FIRST, MEAN, NOW, PEAK, History
+from judder.tasks.wear.committee import Committee
+from judder.tasks.wear.levels import FIRST, MEAN, NOW, PEAK, ToolHistory
+from judder.tasks.wear.table import tabulate
+from support import task_for
 
 CUTS = 10
 HARDNESS = {"steel": 1.5, "iron": 1.0}
@@ -39,7 +37,7 @@ def tools(seeds, duration_s=0.13):
 
 
 def with_cells(entry, **cells):
-    return replace(entry, cells={**entry.cells, **{k: str(v) for k, v in cells.items()}})
+    return entry.given(**cells)
 
 
 def with_samples(entry, change):
@@ -63,7 +61,7 @@ def figures(answers):
 
 def error(answers, entries):
     pairs = zip(answers, entries, strict=True)
-    return np.mean([abs(each.wear_um - entry.number("wear_um")) for each, entry in pairs])
+    return np.mean([abs(each.wear_um - entry.metadata.wear_um) for each, entry in pairs])
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +85,9 @@ def folder(known, tmp_path_factory):
     lines = ["file,asset,order,wear_um,material,minutes"]
     for index, entry in enumerate(known[: 4 * CUTS]):
         np.savez(folder / f"{index}.npz", x=entry.recording.samples[:2].T, fs=50_000)
-        lines.append(",".join([f"{index}.npz", *entry.cells.values()]).replace("tool", "<b>"))
+        lines.append(
+            ",".join([f"{index}.npz", *entry.metadata.texts.values()]).replace("tool", "<b>")
+        )
     (folder / "manifest.csv").write_text("\n".join(lines))
     return folder
 
@@ -108,7 +108,7 @@ def test_an_answer_holds_together(wear_model, new):
         assert each.label == wear_model.card.stages.of(each.wear_um)
         assert list(each.probabilities) == ["initial", "normal", "severe"]
         assert sum(each.probabilities.values()) == pytest.approx(1)
-    severe = next(n for n, entry in enumerate(new) if entry.number("wear_um") >= 140)
+    severe = next(n for n, entry in enumerate(new) if entry.metadata.wear_um >= 140)
     for number, each in enumerate(answers):
         assert abs(each.cuts_left - max(severe - 1 - number, 0)) <= 2
     assert wear_model.predict(new[0], wear_limit_um=300).cuts_left > answers[0].cuts_left + 2
@@ -188,7 +188,9 @@ def test_training_leaves_out_air_cuts_and_corrupt_ones(known, new, wear_model):
 
 @pytest.mark.parametrize(("count", "cells"), [(1, {}), (2, {}), (3, {"asset": "", "order": ""})])
 def test_few_tools_or_none_named(known, count, cells):
-    iron = [with_cells(e, **cells) for e in known if e.cells["material"] == "iron"][: count * CUTS]
+    iron = [with_cells(e, **cells) for e in known if e.metadata["material"].text == "iron"][
+        : count * CUTS
+    ]
     model, unseen = judder.train(iron, model="ridge", **OPTIONS), tools([12])
     assert error(model.predict_all(unseen), unseen) < 20
     assert ("no second tool" in model.card.held_out) == (count != 2)
@@ -198,7 +200,7 @@ def test_few_tools_or_none_named(known, count, cells):
 
 
 def test_stages_come_from_labels_and_usage_is_recognised(known):
-    rows = [with_cells(e, label="worn" if e.number("wear_um") > 100 else "sharp") for e in known]
+    rows = [with_cells(e, label="worn" if e.metadata.wear_um > 100 else "sharp") for e in known]
     card = judder.train(rows, model="no-sensor", inputs="Minutes,material", progress=False).card
     assert card.labels == ("sharp", "worn")
     assert 100 < card.stages.limits_um[0] == card.limit_um < 110
@@ -209,9 +211,7 @@ def test_stages_come_from_labels_and_usage_is_recognised(known):
 
 @pytest.mark.parametrize("count", [2, 4])
 def test_held_out_answers_are_those_of_refitting(known, count):
-    with Store() as store:
-        data = judder.Dataset(known[: count * CUTS])
-        learner = WearLearner.read(data, store, "auto", Options(stages=[100]), False)
+    [learner] = task_for(known[: count * CUTS], target="wear_um", stages=[100]).learners()
     table = tabulate(learner.levels, [], "mean")
     fitted = Committee(table, "ridge").fitted[2]
     design = np.c_[np.ones(len(table.rows)), table.standardised()[0][:, fitted.member.columns]]
@@ -236,7 +236,7 @@ def test_held_out_answers_are_those_of_refitting(known, count):
 def test_history_is_that_of_each_channels_sound_cuts():
     rng = np.random.default_rng(0)
     levels, sound = rng.normal(size=(20, 3, 2)), rng.random((20, 3)) < 0.6
-    history = History.new((3, 2))
+    history = ToolHistory.new((3, 2))
     for each in zip(levels, sound, strict=True):
         history = history.after(*each)
     for channel in range(3):
@@ -307,7 +307,7 @@ def test_too_few_measured_cuts(known):
 
 
 def test_wear_in_millimetres_is_refused(known):
-    rows = [with_cells(e, wear_um=e.number("wear_um") / 1000) for e in known[:CUTS]]
+    rows = [with_cells(e, wear_um=e.metadata.wear_um / 1000) for e in known[:CUTS]]
     with pytest.raises(DataError, match="millimetres"):
         judder.train(rows, **OPTIONS)
 

@@ -17,20 +17,26 @@ TYPE_CHECKING = False  # importing typing's would take most of the time before C
 if TYPE_CHECKING:
     from typing import Any
 
+    from judder.assessment import Assessment, Finding, Prediction
     from judder.data import Dataset
     from judder.diagnosis import diagnose
     from judder.errors import JudderError
-    from judder.evaluation import Evaluation, evaluate
+    from judder.evaluation import evaluate
     from judder.io import read
-    from judder.model import Model, Prediction, load
+    from judder.measurement import Measurement
+    from judder.model import Model, load
     from judder.monitor import Monitor
     from judder.recording import Recording
+    from judder.tasks.classify.result import Evaluation
     from judder.training import train
 
 __all__ = [
+    "Assessment",
     "Dataset",
     "Evaluation",
+    "Finding",
     "JudderError",
+    "Measurement",
     "Model",
     "Monitor",
     "Prediction",
@@ -43,12 +49,15 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Assessment": "assessment",
     "Dataset": "data",
-    "Evaluation": "evaluation",
+    "Evaluation": "tasks.classify.result",
+    "Finding": "assessment",
+    "Measurement": "measurement",
     "JudderError": "errors",
     "Model": "model",
     "Monitor": "monitor",
-    "Prediction": "model",
+    "Prediction": "assessment",
     "Recording": "recording",
     "diagnose": "diagnosis",
     "evaluate": "evaluation",

@@ -6,17 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
+from judder.assessment import Assessment
 from judder.data import Dataset
 from judder.data.writing import write_manifest
 from judder.diagnosis import Diagnosis, diagnose
 from judder.errors import UsageError
-from judder.evaluation import Evaluation, evaluate
-from judder.model import Prediction
+from judder.evaluation import evaluate
+from judder.model.task import Result
 from judder.physics import BearingRig, Cutter
 from judder.physics.bearings import CONDITIONS
 from judder.recording import Recording
 from judder.report import write_evaluation
-from judder.report.diagnosis import write_diagnosis
+from judder.tasks.diagnose.figures import write_diagnosis
 from judder.training import train
 
 NOTICE = (
@@ -34,9 +35,9 @@ Simulated = Iterator[tuple[str, Recording, Mapping[str, object]]]
 
 
 @dataclass(frozen=True)
-class Outcome:
-    evaluation: Evaluation
-    prediction: Prediction
+class Trained:
+    evaluation: Result
+    prediction: Assessment
     model: Path
 
 
@@ -51,7 +52,7 @@ def diagnose_demo(out: Path, *, seed: int = 0) -> list[Diagnosis]:
     return answers
 
 
-def learn_demo(out: Path, *, seed: int = 0, progress: bool = True) -> list[Outcome]:
+def learn_demo(out: Path, *, seed: int = 0, progress: bool = True) -> list[Trained]:
     """Train on some bearings and tools, then test on others, likewise."""
     _claim(out)
     outcomes = []
@@ -65,7 +66,7 @@ def learn_demo(out: Path, *, seed: int = 0, progress: bool = True) -> list[Outco
             known, path, model=preset, stages=stages, epochs=_EPOCHS, seed=seed, progress=progress
         )
         evaluation = evaluate(new, from_model=model, progress=False)
-        outcomes.append(Outcome(evaluation, model.predict(new.entries[-1]), path))
+        outcomes.append(Trained(evaluation, model.predict(new.entries[-1]), path))
     write_evaluation(out / REPORT, [outcome.evaluation for outcome in outcomes], banner=NOTICE)
     return outcomes
 

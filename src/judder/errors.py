@@ -1,7 +1,8 @@
 """The errors that Judder raises on purpose. Each message says what was found and what to do."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 
@@ -26,30 +27,35 @@ class MissingExtraError(JudderError, ImportError):
 
 
 # The modules that each extra brings.
-_TRAIN = ("torch", "onnx", "safetensors", "sklearn", "skl2onnx", "joblib")
+_LEARN = ("onnx", "sklearn", "skl2onnx", "joblib")
+_TRAIN = (*_LEARN, "torch", "onnxscript", "safetensors")
 _EXTRAS = {
+    "learn": _LEARN,
     "train": _TRAIN,
     "baselines": (*_TRAIN, "timm", "torchvision"),
-    "cluster": (*_TRAIN, "distributed"),
-    "serve": (
-        "fastapi",
-        "httpx",
-        "paho",
-        "prometheus_client",
-        "python_multipart",
-        "uvicorn",
-    ),
+    "cluster": (*_LEARN, "distributed"),
+    "serve": ("fastapi", "httpx", "paho", "prometheus_client", "python_multipart", "uvicorn"),
 }
 
 
-def can_train() -> bool:
-    return all(map(find_spec, _TRAIN))
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Say which recording an error is about."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{name}: {error}") from None
+
+
+def installed(extra: str) -> bool:
+    return all(map(find_spec, _EXTRAS[extra]))
 
 
 def require(extra: str, job: str) -> None:
     """Raise with the install command unless an extra is there."""
-    if not all(map(find_spec, _EXTRAS[extra])):
-        raise MissingExtraError(f"{job} needs the {extra} extra. {_how_to_add(extra)}")
+    if not installed(extra):
+        heavy = f" (The networks need PyTorch too. {_how_to_add('train')})" * (extra == "learn")
+        raise MissingExtraError(f"{job} needs the {extra} extra. {_how_to_add(extra)}{heavy}")
 
 
 def _how_to_add(extra: str) -> str:

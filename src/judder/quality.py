@@ -12,9 +12,9 @@ Floats = NDArray[np.float64]
 # A fingerprint is the signal summed modulo this many samples. That is linear, so rounding and
 # rescaling barely move it, while unrelated signals land far apart on a 12-dimensional sphere.
 _FOLD = 13
-SAME_SIGNAL = 0.01
+SAME_SIGNAL = 0.01  # the distance that rounding a copy may give
 HEAVY_CLIPPING = 0.1  # the share of samples on a rail past which a channel is not to be trusted
-_STRETCH = 256  # equal samples in a row that make a dropout
+_DROPOUT = 256  # equal samples in a row that make a dropout
 
 
 class Profile:
@@ -52,9 +52,9 @@ class Profile:
         self._folded += np.einsum("cnf->cf", padded.reshape(count, -1, _FOLD))
         self._squares += np.einsum("cn,cn->c", padded, padded)
         self.length += length
-        starts = np.arange(0, length, _STRETCH)
+        starts = np.arange(0, length, _DROPOUT)
         lows, highs = np.minimum.reduceat(block, starts, 1), np.maximum.reduceat(block, starts, 1)
-        self._flat += _STRETCH * (lows == highs)[:, : length // _STRETCH].sum(axis=1)
+        self._flat += _DROPOUT * (lows == highs)[:, : length // _DROPOUT].sum(axis=1)
         for index, values in enumerate(block):
             self._watch_rails(index, values, float(lows[index].min()), float(highs[index].max()))
 

@@ -41,6 +41,14 @@ def same_rate(a: float | None, b: float | None) -> bool:
     return a == b if a is None or b is None else math.isclose(a, b, rel_tol=1e-3)
 
 
+def refuse_overload(name: str, peak: float) -> None:
+    if peak > OVERLOAD:
+        raise DataError(
+            f"{name} reaches {peak:.3g}, which marks an overload or a corrupt file. "
+            "Cut that part out."
+        )
+
+
 def as_samples(values: ArrayLike, name: str, channels: Sequence[str], offset: int = 0) -> Samples:
     """A ``(channels, time)`` block as float32, refusing NaN and infinity by position."""
     with np.errstate(over="ignore"):
@@ -102,6 +110,9 @@ class Recording:
         units: One for each channel, None where unknown.
         name: What messages call this recording.
         notes: What its reader chose or noticed.
+
+    >>> Recording(np.zeros((2, 1000)), 12_000, ["x", "y"], ["g", "g"], name="pump")
+    Recording('pump', channels=('x', 'y'), samples=1000, sample_rate=12000.0)
     """
 
     def __init__(

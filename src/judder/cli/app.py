@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from judder import __version__
-from judder.cli import data, diagnosis, learning, prediction, serving, studies
+from judder.cli import data, learning, prediction, serving, studies
 from judder.cli.output import NoteHandler, complain
 from judder.errors import JudderError, UsageError
 
@@ -27,7 +27,7 @@ for command in (
     learning.train,
     learning.evaluate,
     prediction.predict,
-    diagnosis.diagnose,
+    prediction.diagnose,
     serving.serve,
     serving.replay,
     studies.reproduce,

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 _SCREEN_ROWS = 20  # past which the verdict has scrolled away
 
 
+@options.taking(known=options.READING)
 def inspect(
     data: options.Data,
-    sample_rate: options.SampleRate = None,
-    channel: options.Channel = None,
+    known: options.Given,
     where: options.Where = None,
     report: options.Report = None,
     json: options.Json = False,
@@ -27,7 +27,7 @@ def inspect(
     from judder.data.inspection import inspect
 
     options.check_report(report)
-    entries = options.entries(data, sample_rate, channel, where)
+    entries = options.entries(data, where, known)
     found = inspect(entries, previews=bool(report))
     if report:  # first, so that a closed pipe cannot lose it
         from judder.report import write_inspection
@@ -87,8 +87,10 @@ def _show_files(found: "Inspection") -> None:
         say(f"{found.verdict} The details are above the table.")
 
 
+@options.taking(known=options.READING)
 def manifest(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="A folder of recordings.")],
+    known: options.Given,
     pattern: Annotated[
         str | None, Option(help="Take columns from file names, as in {label}_{rpm}.mat.")
     ] = None,
@@ -97,8 +99,6 @@ def manifest(
     ] = None,
     update: Annotated[bool, Option("--update", help="Add new files to a manifest.")] = False,
     force: Annotated[bool, Option("--force", help="Replace a manifest that is there.")] = False,
-    sample_rate: options.SampleRate = None,
-    channel: options.Channel = None,
     json: options.Json = False,
 ) -> None:
     """Draft a manifest to edit, and say what it lacks."""
@@ -117,9 +117,7 @@ def manifest(
     if old and not old.separator:
         raise UsageError(f"{path} is a workbook, which --update cannot write. Save it as CSV.")
     listed = old.entries if old else []
-    draft = draft_manifest(
-        folder, path, pattern=pattern, sample_rate=sample_rate, channel=channel, listed=listed
-    )
+    draft = draft_manifest(folder, path, pattern=pattern, listed=listed, **known)
     with keeping_a_copy(path, draft.notes):
         if not old:
             write_manifest(path, draft.rows)

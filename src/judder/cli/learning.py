@@ -1,24 +1,17 @@
 """Commands that train and score models."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from judder.cli import options
 from judder.cli.output import finish, note, say, show_json, show_table
 from judder.cli.prediction import show_answers
-from judder.cli.serving import PORT, serve_demo
+from judder.cli.serving import serve_demo
 from judder.errors import MissingExtraError, require
-
-if TYPE_CHECKING:
-    from judder.evaluation import Evaluation
-
-_PRESETS = (
-    "auto (the default), orders, serevit, p2vit, vit, revit, forest, svm, serevit-paper, "
-    "p2vit-paper, a baseline such as resnet, your own FILE.py:Class, or novelty for healthy data "
-    "alone. For wear: auto, committee, ridge, no-sensor or p2vit"
-)
+from judder.settings.learning import learning_fields
+from judder.settings.serving import PORT
 
 
 def demo(
@@ -42,7 +35,7 @@ def demo(
     answers, outcomes, reports = diagnose_demo(out, seed=seed), [], [out / DIAGNOSIS]
     if not json:
         say(f"$ judder diagnose {out / 'machines'}")
-        show_answers([each.to_dict() for each in answers], [each.summary for each in answers])
+        show_answers(answers)
     try:
         require("train", "The rest of the demo trains networks, and")
         outcomes, reports = learn_demo(out, seed=seed), [*reports, out / REPORT]
@@ -60,58 +53,30 @@ def demo(
         say(f"On simulated {outcome.model.stem}: {outcome.evaluation.verdict}")
         say(outcome.evaluation.meaning)
         say(f"$ judder predict {outcome.model} {outcome.prediction.file}")
-        show_answers([outcome.prediction.to_dict()])
+        show_answers([outcome.prediction])
     say()
     say(f"Open {' and '.join(map(str, reports))} to see the evidence.")
 
 
+@options.taking(settings=learning_fields(scoring=False), known=options.VOCABULARY)
 def train(
     data: options.Data,
     out: Annotated[Path, Option(metavar="MODEL.judder", help="The model file to write.")],
-    model: Annotated[str | None, Option(metavar="NAME", help=f"One of {_PRESETS}.")] = None,
+    settings: options.Given,
+    known: options.Given,
     from_model: Annotated[
         Path | None, Option("--from", metavar="MODEL.judder", help="Fine-tune this model.")
     ] = None,
-    sample_rate: options.SampleRate = None,
-    channel: options.Channel = None,
     where: options.Where = None,
-    rpm: options.Rpm = None,
-    bearing: options.Bearing = None,
-    target: options.Target = None,
-    inputs: options.Inputs = None,
-    wear_limit: options.WearLimit = None,
-    false_alarm: options.FalseAlarm = None,
-    stages: options.Stages = None,
-    wear_rule: options.WearRule = None,
-    epochs: options.Epochs = None,
-    window: options.Window = None,
-    pretrained: options.Pretrained = False,
-    seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
     """Train a model, or fine-tune one. If it is interrupted, repeat it to resume."""
     from judder.training import train
 
-    card = train(
-        options.dataset(data, sample_rate, channel, where, rpm=rpm, bearing=bearing),
-        out,
-        model=model,
-        from_model=from_model,
-        target=target,
-        inputs=inputs,
-        wear_limit_um=wear_limit,
-        false_alarm=false_alarm,
-        stages=stages,
-        wear_rule=wear_rule,  # type: ignore[arg-type]
-        epochs=epochs,
-        window=window,
-        pretrained=pretrained,
-        seed=seed,
-    ).card
+    card = train(options.dataset(data, where, known), out, from_model=from_model, **settings).card
     if json:
-        bulky: Any = {"provenance": {"fingerprints"}, "familiar": True, "lessons": True}
-        described = card.model_dump(mode="json", exclude=bulky)
-        show_json({"file": str(out), **described})
+        bulky: Any = {"provenance": {"fingerprints"}} | dict.fromkeys(card.bulky, True)
+        show_json({"file": str(out), **card.model_dump(mode="json", exclude=bulky)})
     else:
         say(f"Wrote {out}: {card.preset}, for {', '.join(card.labels)}.")
         for line in card.describe():
@@ -119,66 +84,24 @@ def train(
     finish(card.skipped)
 
 
+@options.taking(settings=learning_fields(scoring=True), known=options.VOCABULARY)
 def evaluate(
     data: options.Data,
-    model: Annotated[
-        list[str] | None, Option(metavar="NAME", help=f"One of {_PRESETS}. Repeat it to compare.")
-    ] = None,
+    settings: options.Given,
+    known: options.Given,
     from_model: Annotated[
         Path | None, Option("--from", metavar="MODEL.judder", help="Score this trained model.")
     ] = None,
-    group_by: Annotated[
-        str | None, Option(metavar="COL", help="The column to hold out by; by default, asset.")
-    ] = None,
-    folds: Annotated[
-        int | None, Option(metavar="N", help="The most folds; by default 5, or 20 for wear.")
-    ] = None,
-    snr_db: Annotated[
-        float | None, Option("--snr-db", "--snr", metavar="DB", help="Add noise at this SNR.")
-    ] = None,
-    report: options.Report = None,
-    scheduler: options.Scheduler = None,
-    sample_rate: options.SampleRate = None,
-    channel: options.Channel = None,
     where: options.Where = None,
-    rpm: options.Rpm = None,
-    bearing: options.Bearing = None,
-    target: options.Target = None,
-    inputs: options.Inputs = None,
-    wear_limit: options.WearLimit = None,
-    false_alarm: options.FalseAlarm = None,
-    stages: options.Stages = None,
-    wear_rule: options.WearRule = None,
-    epochs: options.Epochs = None,
-    window: options.Window = None,
-    pretrained: options.Pretrained = False,
-    seed: options.Seed = 0,
+    report: options.Report = None,
     json: options.Json = False,
 ) -> None:
     """Cross-validate models by asset, or score a trained one."""
-    from judder.evaluation import Evaluation, evaluate
+    from judder.evaluation import compare
 
     options.check_report(report)
-    results = evaluate(
-        options.dataset(data, sample_rate, channel, where, rpm=rpm, bearing=bearing),
-        model=model or [],
-        from_model=from_model,
-        group_by=group_by,
-        folds=folds,
-        snr_db=snr_db,
-        target=target,
-        inputs=inputs,
-        wear_limit_um=wear_limit,
-        false_alarm=false_alarm,
-        stages=stages,
-        wear_rule=wear_rule,  # type: ignore[arg-type]
-        epochs=epochs,
-        window=window,
-        pretrained=pretrained,
-        seed=seed,
-        scheduler=scheduler,
-        examples=bool(report),
-    )
+    recordings, models = options.dataset(data, where, known), settings.pop("model", [])
+    results = compare(recordings, models, from_model=from_model, examples=bool(report), **settings)
     if report:  # first, so that a closed pipe cannot lose it
         from judder.report import write_evaluation
 
@@ -186,32 +109,11 @@ def evaluate(
         note(f"Wrote {report}")
     if json:
         show_json([result.to_dict() for result in results])
-    else:
-        for result in results:
-            say()
-            say(result.verdict)
-            say(result.meaning)
-            say(f"Method: {result.method}. Split: {result.split}.")
-            if isinstance(result, Evaluation):
-                _show(result)
+    for result in () if json else results:
+        line, table = result.details()
+        method = f"Method: {result.method}. Split: {result.split}."
+        for text in ["", result.verdict, result.meaning, method, *([line, ""] if line else [])]:
+            say(text)
+        if table:
+            show_table(table[0], table[1:], 1)
     finish(results[0].skipped)
-
-
-def _show(result: "Evaluation") -> None:
-    windows, scores = result.windows, result.recordings
-    say(
-        f"Windows right: {windows.accuracy:.1%} of {windows.count:,} "
-        f"({windows.interval[0]:.0%} to {windows.interval[1]:.0%})."
-    )
-    say()
-    rows = [
-        (
-            label,
-            *(f"{value:.2f}" for value in (each.precision, each.recall, each.specificity, each.f1)),
-            "|          ",
-            *map(str, answers),
-        )
-        for (label, each), answers in zip(scores.classes.items(), scores.confusion, strict=True)
-    ]
-    header = ("true", "precision", "recall", "specificity", "F1", "| answered:", *result.labels)
-    show_table(header, rows, 1)

@@ -1,16 +1,25 @@
-"""Options that several commands share, so that they are spelled and explained once."""
+"""Options that several commands share, and options made from declared settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import Field
+from datetime import datetime
+from functools import wraps
+from inspect import Parameter, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from judder.errors import DataError, UsageError
+from judder.settings import declared, flags
+from judder.settings.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from judder.data import Dataset, Entry
     from judder.model import Model
+
+Given = dict[str, Any]  # the options of one group that were given, by their settings' names
+Command = Callable[..., None]
 
 Data = Annotated[
     list[Path],
@@ -18,21 +27,6 @@ Data = Annotated[
 ]
 ModelFile = Annotated[
     str, Argument(metavar="MODEL.judder", help="From judder train; or bearing, the built-in one.")
-]
-SampleRate = Annotated[
-    float | None, Option(metavar="HZ", help="The sample rate. It wins over a file's own.")
-]
-Channel = Annotated[
-    list[str] | None, Option(metavar="NAME", help="A channel to use. Repeat it for several.")
-]
-Rpm = Annotated[float | None, Option(metavar="N", help="The shaft's nominal speed, to within 6%.")]
-Bearing = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="A designation such as 6205; balls x ball diameter / pitch diameter, with any contact "
-        "angle after an @: 9x7.94/39.04; or its orders: bpfo=3.585,bpfi=5.415",
-    ),
 ]
 Where = Annotated[
     list[str] | None,
@@ -46,84 +40,77 @@ Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the s
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Write a report, as one offline page.")
 ]
-Stages = Annotated[
-    str | None,
-    Option(metavar="em|UM,UM", help="Stages of measured wear: by EM, or by these limits."),
-]
-WearRule = Annotated[
-    str | None,
-    Option(metavar="mean|worst", help="Which flute a tool's wear goes by; by default, the mean."),
-]
-Target = Annotated[
-    str | None, Option(metavar="wear_um", help="Predict flank wear in µm, not the label.")
-]
-Inputs = Annotated[
-    list[str] | None,
-    Option(metavar="COL,COL", help="For wear, conditions and usage; for novelty, the regime."),
-]
-WearLimit = Annotated[
-    float | None,
-    Option(metavar="UM", help="Count the cuts left to this wear; by default, to the last stage."),
-]
-FalseAlarm = Annotated[
-    float | None,
-    Option(metavar="SHARE", help="Of healthy recordings, that novelty may flag; by default, 0.01."),
-]
-Epochs = Annotated[
-    int | None, Option(metavar="N", help="The most epochs of the search, and of the final pass.")
-]
-Pretrained = Annotated[
-    bool, Option("--pretrained", help="Start baseline networks from their ImageNet weights.")
-]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers.")
-]
-Window = Annotated[
-    int | None, Option(metavar="SAMPLES", help="A window's length; by default, several turns.")
-]
+VOCABULARY = declared(Vocabulary)
+READING = {name: VOCABULARY[name] for name in ("sample_rate", "channel")}
+
+
+def taking(**groups: Mapping[str, Field[Any]]) -> Callable[[Command], Command]:
+    """Give a command an option for each setting. Each group's parameter gets a `Given`."""
+
+    def decorate(command: Any) -> Command:
+        @wraps(command)
+        def run(**values: Any) -> None:
+            for group, fields in groups.items():
+                found = {name: values.pop(name) for name in fields}
+                values[group] = {k: v for k, v in found.items() if v is not None and v is not False}
+            command(**values)
+
+        parameters = []
+        for own in signature(command).parameters.values():
+            spelled = map(_option, groups[own.name].values()) if own.name in groups else [own]
+            parameters += [each.replace(kind=Parameter.KEYWORD_ONLY) for each in spelled]
+        run.__signature__ = signature(command).replace(parameters=parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+def _option(setting: Field[Any]) -> Parameter:
+    about = setting.metadata
+    usual = isinstance(setting.default, int | float | str) and setting.default
+    option = Option(
+        *flags(setting),
+        metavar=about["metavar"] or None,
+        help=about["help"] + (f" By default, {usual}." if usual else ""),
+        envvar=about.get("envvar"),
+    )
+    kind: Any = {list: list[str], datetime: str}.get(about["kind"], about["kind"])
+    annotation = Annotated[kind | None, option]
+    return Parameter(setting.name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def pairs(texts: Sequence[str] | None, option: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for text in texts or ():
+        column, equals, value = text.partition("=")
+        if not column or not equals:
+            raise UsageError(f"{option} takes COL=VALUE, not {text!r}.")
+        if column in found and option == "--where":
+            raise UsageError(f"--where names {column} twice. List its values once: {column}=A,B")
+        found[column] = value
+    return found
 
 
 def conditions(where: Sequence[str] | None) -> dict[str, list[str]]:
-    wanted: dict[str, list[str]] = {}
-    for condition in where or ():
-        column, equals, values = condition.partition("=")
-        if not column or not equals:
-            raise UsageError(f"--where takes COL=VALUE[,VALUE], not {condition!r}.")
-        if column in wanted:
-            raise UsageError(f"--where names {column} twice. List its values once: {column}=A,B")
-        wanted[column] = values.split(",")
-    return wanted
+    return {column: text.split(",") for column, text in pairs(where, "--where").items()}
 
 
-def dataset(
-    data: Path | Sequence[Path],
-    sample_rate: float | None,
-    channel: Sequence[str] | None,
-    where: Sequence[str] | None,
-    **columns: object,
-) -> "Dataset":
+def dataset(data: Path | Sequence[Path], where: Sequence[str] | None, known: Given) -> "Dataset":
     from judder.data import Dataset
-    from judder.data.dataset import with_columns
 
-    wanted = conditions(where)
-    found = Dataset(data)
-    chosen = found.where(**wanted) if wanted else found
-    return Dataset(with_columns(chosen, columns), sample_rate=sample_rate, channel=channel)
+    wanted, found = conditions(where), Dataset(data)
+    return Dataset(found.where(**wanted) if wanted else found, **known)
 
 
-def entries(
-    data: Sequence[Path],
-    sample_rate: float | None,
-    channel: Sequence[str] | None,
-    where: Sequence[str] | None,
-) -> "list[Entry]":
+def entries(data: Sequence[Path], where: Sequence[str] | None, known: Given) -> "list[Entry]":
     """As `dataset`, but a bad manifest or an empty folder fails alone, in its place in the list."""
     from judder.data import Entry
 
     found: list[Entry] = []
     for path in data:
         try:
-            found += dataset(path, sample_rate, channel, where)
+            found += dataset(path, where, known)
         except DataError as error:
             found.append(Entry(path, error=str(error)))
     return found

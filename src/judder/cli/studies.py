@@ -27,12 +27,16 @@ def reproduce(
     model: Annotated[
         list[str] | None, Option(metavar="NAME", help="Run only this model. Repeatable.")
     ] = None,
-    pretrained: options.Pretrained = False,
+    pretrained: Annotated[
+        bool, Option("--pretrained", help="Start the baselines from their ImageNet weights.")
+    ] = False,
     seed: options.Seed = 0,
     seeds: Annotated[
         int | None, Option(metavar="N", min=1, help="How many seeds every model gets.")
     ] = None,
-    scheduler: options.Scheduler = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler's workers.")
+    ] = None,
     processes: Annotated[
         int | None, Option(metavar="N", min=1, help="Jobs at once on this machine.")
     ] = None,
@@ -40,7 +44,7 @@ def reproduce(
 ) -> None:
     """Regenerate a paper's tables and figures. Repeat it to resume."""
     from judder.papers import reproduce
-    from judder.report.study import Table
+    from judder.papers.study import Table
 
     if quick and size:
         raise UsageError("--quick is a size of its own. Leave out --size or --quick.")

@@ -1,26 +1,25 @@
-"""Labelled recordings, read once, checked against each other, and ready to learn from."""
+"""Recordings, read once, checked against each other, and ready to learn from."""
 
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from judder.data.dataset import Dataset
 from judder.data.entry import Entry
 from judder.data.findings import duplicate_groups, duplicate_note, linked, outliers, rate_notes
-from judder.data.stages import Stages
 from judder.data.store import Store, Stored
 from judder.errors import DataError
 from judder.io import Channel, Source, general_name
+from judder.measurement import Measurement
 from judder.progress import bar
 from judder.quality import Profile, first_copies
-from judder.recording import Samples, Signal
-from judder.transforms import Frontend
+from judder.recording import Samples, Signal, refuse_overload
+from judder.transforms.frontend import Intake
 from judder.transforms.resampling import resampled
 
 log = logging.getLogger(__name__)
@@ -33,11 +32,8 @@ class Item:
     stored: Stored
     profile: Profile
     positional: bool
+    label: str  # empty for a task that has no classes
     origin: int = 0  # the same for copies of one signal, and for channels of one file
-
-    @property
-    def label(self) -> str:
-        return self.entry.label
 
     @property
     def sample_rate(self) -> float:
@@ -50,7 +46,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Part:
-    """A recording, or the stretch of it between two shares of its length."""
+    """A recording, or the segment of it between two shares of its length."""
 
     item: Item
     start: float = 0.0
@@ -63,49 +59,44 @@ class Part:
         stored = self.item.stored
         return replace(self.item.signal, blocks=partial(stored.blocks, *self.bounds(stored.length)))
 
+    def measurement(self) -> Measurement:
+        return Measurement(self.signal(), self.item.entry.metadata)
+
 
 @dataclass
 class Corpus:
     store: Store
     items: list[Item] = field(default_factory=list)
     channels: tuple[str, ...] = ()
-    stages: Stages | None = None  # the wear limits that gave the labels, if any did
     notes: list[str] = field(default_factory=list)
     failures: list[dict[str, str]] = field(default_factory=list)  # each a file and its error
 
     @classmethod
     def gather(
         cls,
-        dataset: Dataset,
+        entries: Collection[Entry],
         store: Store,
         *,
         inputs: Sequence[str] | None = None,
+        classes: bool = False,
         progress: bool = False,
     ) -> "Corpus":
-        """Read every labelled recording. ``inputs`` are the channels of an existing model."""
+        """Read every recording. ``inputs`` are the channels of an existing model.
+
+        With ``classes``, labels are classes, which splits and checks keep track of.
+        """
         corpus = cls(store)
-        labelled = [entry for entry in dataset if entry.label]
-        if not labelled:
-            for entry in dataset.entries[:1]:
-                entry.source()  # a missing or broken file is the more useful thing to say
-            raise DataError(
-                "No recording has a label. Add a label column to the manifest, put the files in "
-                "one subfolder for each class, or pass --stages to label them from wear_um. "
-                "With no labels, try --target wear_um, --model novelty or judder diagnose."
-            )
-        if len(labelled) < len(dataset):
-            corpus.note(f"Left out {len(dataset) - len(labelled)} recording(s) with no label.")
         with bar("Reading", show=progress) as update:
-            for done, entry in enumerate(labelled, 1):
+            for done, entry in enumerate(entries, 1):
                 try:
-                    source = entry.source()
-                    signal = source.select(entry.channels, entry.number("sample_rate"), inputs)
-                    positional = bool(inputs or entry.channels or source.positional)
-                    corpus.items.append(corpus._item(entry, signal, positional))
+                    source, label = entry.source(), entry.label * classes
+                    signal = entry.open(inputs, source)
+                    positional = bool(inputs or entry.metadata.channel or source.positional)
+                    corpus.items.append(corpus._item(entry, signal, positional, label))
                 except DataError as error:
                     corpus.failures.append({"file": entry.name, "error": str(error)})
-                update(done, len(labelled), "")
-        corpus._report_failures(0, dataset.labels)
+                update(done, len(entries), "")
+        corpus._report_failures(0, [entry.label for entry in entries if classes])
         corpus._agree_on_channels()
         corpus._check()
         return corpus
@@ -114,11 +105,15 @@ class Corpus:
     def labels(self) -> list[str]:
         return sorted({item.label for item in self.items})
 
+    @property
+    def parts(self) -> list[Part]:
+        return list(map(Part, self.items))
+
     def digest(self) -> str:
         """Changes with any recording's samples or row, but not with where its file lies."""
         facts = [
             (
-                sorted(item.entry.cells.items()),
+                sorted(item.entry.metadata.texts.items()),
                 (item.sample_rate, item.signal.units, item.stored.length),
                 [f"{value:.5g}" for value in (*item.profile.std, *item.profile.fingerprint)],
             )
@@ -131,11 +126,12 @@ class Corpus:
             self.notes.append(text)
             log.warning(text)
 
-    def keep_usable(self, frontend: Frontend) -> None:
+    def keep_usable(self, intake: Intake) -> None:
         """Recordings that a front end cannot take become failures."""
 
         def check(item: Item) -> Item:
-            frontend.check(item.signal, item.profile)
+            refuse_overload(item.signal.name, item.profile.peak.max())
+            intake.check(item.signal, item.profile.length)
             return item
 
         self.keep(check)
@@ -169,6 +165,14 @@ class Corpus:
                 )
                 self.items.append(replace(item, signal=signal, stored=stored, profile=profile))
 
+    def extend(self, entries: Collection[Entry], *, progress: bool) -> None:
+        """Add recordings that are only to be scored, and so have no say in the channels."""
+        others = Corpus.gather(entries, self.store, inputs=self.channels, progress=progress)
+        self.items += others.items
+        self.notes += others.notes
+        self.failures += others.failures
+        self._link()
+
     def keep(self, check: Callable[[Item], Item]) -> None:
         """Pass each item through a check. Those that it refuses become failures."""
         items, labels, reported = self.items, self.labels, len(self.failures)
@@ -180,14 +184,14 @@ class Corpus:
                 self.failures.append({"file": item.entry.name, "error": str(error)})
         self._report_failures(reported, labels)
 
-    def _item(self, entry: Entry, signal: Signal, positional: bool) -> Item:
+    def _item(self, entry: Entry, signal: Signal, positional: bool, label: str) -> Item:
         signal.require_rate()
         profile = Profile(signal.channels)
         stored = self.store.add(profile.watch(signal.blocks()), len(signal.channels))
         if profile.dead.all():
             raise DataError(f"{entry.name} holds no signal: every sample of a channel is the same.")
         signal = replace(signal, blocks=stored.blocks)
-        return Item(entry, signal, stored, profile, positional or len(signal.channels) == 1)
+        return Item(entry, signal, stored, profile, positional or len(signal.channels) == 1, label)
 
     def _report_failures(self, reported: int, labels: Sequence[str]) -> None:
         if not self.items:
@@ -227,7 +231,7 @@ class Corpus:
                 signal.notes,
                 positional=item.positional,
             )
-            return self._item(item.entry, source.select(inputs=inputs), False)
+            return self._item(item.entry, source.select(inputs=inputs), False, item.label)
 
         self.keep(bind)
         names = zip(*(map(general_name, item.signal.channels) for item in self.items), strict=True)
@@ -241,8 +245,7 @@ class Corpus:
         for index, reason in wild.items():
             self.note(f"Skipped {self.items[index].entry.name}: {reason}")
         self.items = [item for index, item in enumerate(self.items) if index not in wild]
-        firsts = first_copies([item.profile.fingerprint for item in self.items])
-        self._link(firsts)
+        firsts = self._link()
         entries = [item.entry for item in self.items]
         for group in duplicate_groups(firsts):
             note = duplicate_note([entries[index] for index in group])
@@ -260,12 +263,14 @@ class Corpus:
             )
             self.note(f"{flagged[0][0]}: {flagged[0][1]}{more}")
 
-    def _link(self, firsts: Sequence[int]) -> None:
+    def _link(self) -> list[int]:
         """Give one origin to copies of a signal, and to rows that take channels from one file."""
+        firsts = first_copies([item.profile.fingerprint for item in self.items])
         files = [item.entry.recording for item in self.items]
         paths = [each.resolve() if isinstance(each, Path) else each for each in files]
         origins = linked(list(zip(firsts, paths, strict=True)))
         self.items = [replace(i, origin=each) for i, each in zip(self.items, origins, strict=True)]
+        return firsts
 
 
 def _noisy(

@@ -3,24 +3,30 @@
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias, Union
+from typing import Any, TypeAlias, Union
 
+from numpy.typing import ArrayLike
+
+from judder.cells import Cell, column_name, folded
 from judder.data.entry import Entry
 from judder.data.listing import folder_entries
-from judder.data.manifest import cell_text, checked_cells, column_name, is_manifest, read_manifest
+from judder.data.manifest import is_manifest, read_manifest
 from judder.errors import DataError, UsageError, listing
 from judder.files import PathLike
-from judder.io.strings import is_number, to_number
-from judder.physics.bearings import Orders
-from judder.recording import Recording, checked_rate, same_rate
+from judder.metadata import Metadata, read_rows
+from judder.recording import Recording
 
 log = logging.getLogger(__name__)
 
-_One: TypeAlias = Union[PathLike, Recording, Entry, "Dataset"]
-Data: TypeAlias = _One | Iterable[_One]
+_Listed: TypeAlias = Union[PathLike, Recording, Entry, "Dataset"]
+Data: TypeAlias = _Listed | Iterable[_Listed]
+One: TypeAlias = Recording | Entry | PathLike | ArrayLike
+
+# How far a given value may lie from a manifest's without a note: clocks' error, and a speed's slip.
+_TOLERANCES = {"sample_rate": (1e-3, "Hz"), "rpm": (0.06, "rpm")}
 
 
 class Dataset:
@@ -29,45 +35,22 @@ class Dataset:
     Args:
         data: A recording, a manifest or a folder, or several of those. A folder's
             ``manifest.csv`` is used if it has one; otherwise its subfolders' names are its labels.
-        sample_rate: Hz, for every recording. It wins over the manifest's and the file's.
-        channel: The channels to take from every recording, likewise.
+        known: Columns of a manifest, such as ``sample_rate`` or ``channel``, for every recording.
+            They win over the manifest's and the file's.
+
+    >>> recordings = [Recording([0, 1, 0, -1]) for _ in range(3)]
+    >>> data = Dataset.from_recordings(recordings, label=["ok", "ok", "outer"], load=[1, 2, 2])
+    >>> Dataset(data, sample_rate=12_000).where(load=2)
+    Dataset(2 recordings, labels=['ok', 'outer'])
     """
 
-    def __init__(
-        self,
-        data: Data,
-        *,
-        sample_rate: float | None = None,
-        channel: str | Sequence[str] | None = None,
-    ) -> None:
-        entries = list(_entries(data))
-        given = {}
-        if checked_rate(sample_rate):
-            given["sample_rate"] = repr(checked_rate(sample_rate))
-            stated = {entry.number("sample_rate") or sample_rate for entry in entries}
-            if others := [f"{rate:g}" for rate in stated if not same_rate(rate, sample_rate)]:
-                log.warning(
-                    f"Used the given rate, {sample_rate:g} Hz, though the manifest says "
-                    f"{listing(sorted(others))} Hz."
-                )
-        if channel:
-            given["channel"] = channel if isinstance(channel, str) else ";".join(channel)
-        spellings = {column: _spellings(entries, column) for column in ("label", "asset")}
-        self.entries = [
-            replace(
-                entry,
-                cells={
-                    **entry.cells,
-                    **{
-                        c: usual[entry.cells[c]]
-                        for c, usual in spellings.items()
-                        if c in entry.cells
-                    },
-                    **given,
-                },
-            )
-            for entry in entries
-        ]
+    def __init__(self, data: Data, **known: object) -> None:
+        self.entries = with_metadata(_entries(data), Metadata.given(known))
+        for column in ("label", "asset"):
+            usual = _spellings(entry.metadata[column].text for entry in self)
+            for index, entry in enumerate(self.entries):
+                if (text := entry.metadata[column].text) != usual[text]:
+                    self.entries[index] = entry.given(**{column: usual[text]})
 
     @classmethod
     def from_recordings(
@@ -79,14 +62,11 @@ class Dataset:
                 raise UsageError(
                     f"{column} needs one value for each of {len(recordings)} recordings."
                 )
-        rows = (
-            {column_name(column): cell_text(values[n]) for column, values in columns.items()}
-            for n in range(len(recordings))
-        )
-        return cls(
-            Entry(recording, checked_cells(recording.name, row, {}))
-            for recording, row in zip(recordings, rows, strict=True)
-        )
+        rows = [
+            (each.name, {column_name(column): values[n] for column, values in columns.items()})
+            for n, each in enumerate(recordings)
+        ]
+        return cls(map(Entry, recordings, read_rows("The data set", rows, {})))
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -103,7 +83,7 @@ class Dataset:
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(column for entry in self for column in entry.cells))
+        return list(dict.fromkeys(column for entry in self for column in entry.metadata.columns))
 
     def column(self, name: str) -> str:
         """A column's own spelling, or an error that lists the columns."""
@@ -112,7 +92,7 @@ class Dataset:
             raise UsageError(f"The data have no column {name!r}. They have: {columns}.")
         return column_name(name)
 
-    def where(self, **wanted: object) -> "Dataset":
+    def where(self, **wanted: Any) -> "Dataset":
         """The rows with any of the given values in every given column: ``where(mils=[7, 21, ""])``.
 
         Case and the spelling of numbers do not matter. ``""`` or None matches an empty cell.
@@ -121,57 +101,51 @@ class Dataset:
         for name, values in wanted.items():
             column = self.column(name)
             many = isinstance(values, Iterable) and not isinstance(values, str)
-            texts = [cell_text(value) for value in (values if many else [values])]  # type: ignore[attr-defined]
-            present = {cell_key(text := e.cells.get(column, "")): text for e in self}
-            if missing := [text for text in texts if text and cell_key(text) not in present]:
+            cells = dict.fromkeys(map(Cell.of, values if many else [values]))
+            present = dict.fromkeys(entry.metadata[column] for entry in self)
+            if missing := [cell.text for cell in cells if cell and cell not in present]:
                 raise DataError(
                     f"No recording has {column} = {listing(missing)}. "
-                    f"Its values are: {listing(text or '(empty)' for text in present.values())}."
+                    f"Its values are: {listing(cell.text or '(empty)' for cell in present)}."
                 )
-            keys = set(map(cell_key, texts))
-            entries = [entry for entry in entries if cell_key(entry.cells.get(column, "")) in keys]
+            entries = [entry for entry in entries if entry.metadata[column] in cells]
         if not entries:
             raise DataError(f"No recording meets the conditions on {listing(wanted)} together.")
         return Dataset(entries)
 
 
-def with_columns(entries: Iterable[Entry], columns: Mapping[str, object]) -> list[Entry]:
-    """Entries with these values in place of their own. None changes nothing."""
-    texts = {column_name(name): cell_text(value) for name, value in columns.items()}
-    try:
-        given = checked_cells("The given values", {k: v for k, v in texts.items() if v}, {})
-    except DataError as error:
-        raise UsageError(str(error)) from None
-    entries = list(entries)
-    if rpm := float(given.get("rpm") or 0):
-        stated = {entry.number("rpm") or rpm for entry in entries}
-        if others := [f"{each:g}" for each in sorted(stated) if abs(each / rpm - 1) > 0.06]:
-            log.warning(f"Used the given {rpm:g} rpm, though the manifest says {listing(others)}.")
-    of_bearing = dict.fromkeys(["bearing", *Orders._fields], "")
-    if given.keys() & of_bearing:  # either way of naming a bearing replaces the other
-        given = of_bearing | given
-    return [replace(entry, cells={**entry.cells, **given}) for entry in entries]
+def with_metadata(entries: Iterable[Entry], given: Metadata) -> list[Entry]:
+    """Entries with these values in place of their own. An empty one changes nothing."""
+    entries, given = list(entries), Metadata.of({k: v for k, v in given.columns.items() if v})
+    for column, (tolerance, unit) in _TOLERANCES.items():
+        if value := given[column].number:
+            stated = sorted({entry.metadata[column].number or value for entry in entries})
+            if others := [f"{each:g}" for each in stated if abs(each / value - 1) > tolerance]:
+                log.warning(
+                    f"Used the given {value:g} {unit}, though the manifest says {listing(others)}."
+                )
+    return [replace(e, metadata=e.metadata | given) for e in entries] if given.columns else entries
 
 
-def cell_key(text: str) -> str | float:
-    """What makes two cells the same value."""
-    return to_number(text) if is_number(text) else _folded(text)
+def one_entry(recording: One, given: Metadata, for_several: str) -> Entry:
+    if not isinstance(recording, Recording | Entry | str | os.PathLike):
+        recording = Recording(recording, given.sample_rate)
+    entries = with_metadata(_entries(recording), given)
+    if len(entries) != 1:
+        raise UsageError(f"This takes one recording, not {len(entries)}. Use {for_several}.")
+    return entries[0]
 
 
-def _folded(text: str) -> str:
-    return " ".join(text.split()).casefold()
-
-
-def _spellings(entries: Sequence[Entry], column: str) -> dict[str, str]:
+def _spellings(texts: Iterable[str]) -> dict[str, str]:
     """One spelling for names that differ in case or spaces: lower case, or else the commonest."""
     variants: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    texts = Counter(entry.cells.get(column, "") for entry in entries)
-    for text, count in texts.items():
-        variants[_folded(text)][" ".join(text.split())] += count
+    counts = Counter(texts)
+    for text, count in counts.items():
+        variants[folded(text)][" ".join(text.split())] += count
     usual = {
         key: key if key in seen else seen.most_common(1)[0][0] for key, seen in variants.items()
     }
-    return {text: usual[_folded(text)] for text in texts}
+    return {text: usual[folded(text)] for text in counts}
 
 
 def _entries(data: Data) -> Iterator[Entry]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from judder.cells import column_name
 from judder.data.entry import Entry
 from judder.data.folder import not_among
 from judder.data.listing import loose_entries
-from judder.data.manifest import column_name
 from judder.errors import DataError, UsageError, listing
 
 _MAX_FIELDS = 12
@@ -43,7 +43,9 @@ def draft_manifest(
         raise DataError(f"{folder} is not a folder.")
     matcher, columns = _compile(pattern) if pattern else (None, [])
     found = {Path(each.name): each for each in loose_entries(folder, manifest)}
-    labelled = not listed or "label" in listed[0].cells  # or its subfolders mean something else
+    labelled = (
+        not listed or "label" in listed[0].metadata.columns
+    )  # or its subfolders mean something else
     rows, failures = [], []
     wanting: dict[str, list[str]] = {need: [] for need in _NEEDS}
     for path in not_among(found, (each.name for each in listed)):

@@ -164,11 +164,10 @@ def _problems(signals: list[Signal], profiles: list[Profile]) -> list[str]:
 
 def _signals(entry: Entry, source: Source) -> list[Signal]:
     """The selected channels, or else all of them, grouped by rate and length."""
-    rate = entry.number("sample_rate")
-    if entry.channels:
-        return [source.select(entry.channels, rate)]
     groups = defaultdict(list)
     for index, channel in enumerate(source.channels):
         if not channel.spare:
             groups[channel.sample_rate, channel.length].append(index)
-    return [source.signal(indices, rate, trim=True) for indices in groups.values()]
+    if entry.metadata.channel or len(groups) == 1:
+        return [entry.open(source=source)]
+    return [source.signal(each, entry.metadata.sample_rate, trim=True) for each in groups.values()]

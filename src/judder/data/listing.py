@@ -3,10 +3,12 @@
 import logging
 from pathlib import Path
 
+from judder.cells import Cell
 from judder.data.entry import Entry
 from judder.data.folder import contents_of, label_of, manifests_in, names_under, not_among
 from judder.data.manifest import is_manifest, read_manifest
 from judder.errors import DataError
+from judder.metadata import Metadata
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +40,10 @@ def loose_entries(folder: Path, own_manifest: Path | None = None) -> list[Entry]
             manifests.append(path)
         else:
             name = path.relative_to(folder).as_posix()
-            entries.append(Entry(path, {"file": name, "label": label_of(path, folder)}))
+            entries.append(Entry(path, _row(name, label_of(path, folder))))
     for path, error in contents.locked.items():
         parts = path.relative_to(folder).parts
-        entries.append(Entry(path, {"file": "/".join(parts), "label": parts[0]}, error))
+        entries.append(Entry(path, _row("/".join(parts), parts[0]), error))
     if manifests := not_among(manifests, [str(own_manifest)]):
         log.warning(
             f"Did not use the manifest(s) {names_under(folder, manifests)} in {folder}. To use "
@@ -51,6 +53,10 @@ def loose_entries(folder: Path, own_manifest: Path | None = None) -> list[Entry]
     if not entries:
         raise DataError(f"{folder} holds no recordings.")
     return entries
+
+
+def _row(file: str, label: str) -> Metadata:
+    return Metadata.of({"file": Cell.of(file), "label": Cell.of(label, label)})
 
 
 def _note_passed_over(folder: Path, paths: list[Path]) -> None:

@@ -10,46 +10,27 @@ from itertools import islice
 from pathlib import Path
 
 from judder import units
+from judder.cells import cell_text, column_name
 from judder.data.entry import Entry
-from judder.errors import DataError, listing
+from judder.errors import DataError
 from judder.io import explaining, format_of
 from judder.io.limits import MAX_LINE
-from judder.io.strings import encoding_of, is_number, may_be_thousands, name_and_unit, to_number
+from judder.io.strings import encoding_of, is_number, name_and_unit
+from judder.metadata import FLUTE, Metadata, read_rows
 
 log = logging.getLogger(__name__)
 
-COLUMNS = (  # that have a meaning of their own
-    *("file", "label", "asset", "sample_rate", "channel", "order", "wear_um"),
-    *("rpm", "bearing", "bpfo", "bpfi", "bsf", "ftf", "unit", "machine_class"),
-)
 MAX_BYTES = 256 << 20
-FLUTE = re.compile(r"flute_?\d+")
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 30
-_ALIASES = {
-    **dict.fromkeys(["filename", "file_name", "files", "path", "filepath", "file_path"], "file"),
-    **dict.fromkeys(["samplerate", "sampling_rate", "sample_rate_hz", "fs"], "sample_rate"),
-    "channels": "channel",
-    "labels": "label",
-    "wear_μm": "wear_um",
-    "wear_limit": "wear_limit_um",
-}
+_TELLING = {*Metadata.terms(), "order"} - {"time", "scale"}  # which a table of samples may have
 # Headers that stand in for a column which a manifest lacks, and keep their own name too.
 _STAND_INS = {
     "asset": re.compile(r"(asset|bearing|tool|cutter)_(id|no\.?|number|#)|asset_name|tool|cutter"),
     "rpm": re.compile(r"(shaft_)?speed_rpm|(shaft|nominal)_rpm"),
     "order": re.compile(r"cut(_(no\.?|number|#))?"),
 }
-# Columns of numbers, and the units that each may be given in.
-_NUMBERS: dict[str, dict[str, float]] = {
-    "sample_rate": {"": 1, "hz": 1, "s/s": 1, "khz": 1e3, "k": 1e3, "ks/s": 1e3},
-    "rpm": {"": 1, "rpm": 1, "1/min": 1, "r/min": 1, "u/min": 1, "hz": 60},
-    "wear_um": {"": 1, "um": 1, "μm": 1, "mm": 1e3},
-    **{order: {"": 1} for order in ("bpfo", "bpfi", "bsf", "ftf")},
-}
-_VALUE = re.compile(r"(.*?[\d.])\s*([a-zμ/]*)")
-_NOTHING = {"", "-", "na", "n/a", "#n/a", "nan", "null"}
 _FILE_NAME = re.compile(r"\.[A-Za-z]\w{0,7}$|[^\W\d][/\\]")
 _TOTAL = re.compile(
     r"(.*\s)?((sub-?)?tota(ls?|le|al)|(zwischen|gesamt)?(summe|ergebnis)|gesamt|sum|somme|suma"
@@ -59,15 +40,6 @@ _TOTAL = re.compile(
 _FORMULA = re.compile(r"[=+\-@\t\r]")
 
 Row = tuple[int, list[str]]  # its line, and its cells
-
-
-def column_name(header: str) -> str:
-    """One spelling for each column: ``Sample Rate (Hz)`` is ``sample_rate``."""
-    name, unit = name_and_unit(header.strip('"'))
-    name = re.sub(r"[\s\-]+", "_", name.strip().casefold())
-    if name == "wear" and units.quantity(unit) == "displacement":
-        return "wear_um"
-    return _ALIASES.get(name, name)
 
 
 @dataclass(frozen=True)
@@ -97,9 +69,7 @@ def is_manifest(path: Path) -> bool:
     position = columns.index("file")
     names = [cells[position] for _, cells in rows[-10:] if position < len(cells)]
     worded = [name for name in names if not re.fullmatch(r"[-+\d.,eE\s;:TZ/]*", name)]
-    if 2 * len(worded) >= len(names) and any(
-        c in COLUMNS[1:] or FLUTE.fullmatch(c) for c in columns
-    ):
+    if 2 * len(worded) >= len(names) and any(c in _TELLING or FLUTE.fullmatch(c) for c in columns):
         return bool(names) or not rows
     if len(names) > 5 and len(set(names)) == 1:
         return False  # samples, each with the name of the file that it came from
@@ -133,7 +103,7 @@ def read_manifest(path: Path) -> Manifest:
     }
     filled = {c for _, row in rows for c, cell in zip(columns, row, strict=False) if cell}
     stand_ins = _stand_ins(path, header_units, filled)
-    entries: list[Entry] = []
+    listed: list[tuple[str, dict[str, str]]] = []
     for line, row in rows:
         where = f"{path}, line {line}"
         if row == header[: len(row)] or row[0].startswith("# "):
@@ -148,7 +118,7 @@ def read_manifest(path: Path) -> Manifest:
             for c, cell in zip(columns, row + [""] * len(columns), strict=False)
             if c
         }
-        if not cells["file"] and not entries and all(map(units.is_unit, filter(None, row))):
+        if not cells["file"] and not listed and all(map(units.is_unit, filter(None, row))):
             header_units |= {column: unit for column, unit in cells.items() if unit.strip("-")}
             continue
         if total := _total(path, cells["file"], row):
@@ -160,11 +130,13 @@ def read_manifest(path: Path) -> Manifest:
             raise DataError(
                 f"{where}: a quote opened above swallows other rows. Close or delete it."
             )
-        cells |= {wanted: cells[column] for wanted, column in stand_ins.items()}
-        cells = checked_cells(where, cells, header_units)
-        entries.append(Entry(path.parent / cells["file"].replace("\\", "/"), cells))
-    if not entries:
+        listed.append((where, cells | {name: cells[column] for name, column in stand_ins.items()}))
+    if not listed:
         raise DataError(f"{path} lists no recordings.")
+    entries = [
+        Entry(path.parent / each["file"].text.replace("\\", "/"), each)
+        for each in read_rows(str(path), listed, header_units)
+    ]
     return Manifest(path, entries, columns, header_units, stand_ins, header_line, separator)
 
 
@@ -191,28 +163,6 @@ def _swallows_rows(cell: str, columns: int) -> bool:
     return any(
         line.count(each) >= columns - 1 > 0 for line in cell.split("\n")[1:] for each in _SEPARATORS
     )
-
-
-def checked_cells(
-    where: str, cells: Mapping[str, str], header_units: Mapping[str, str]
-) -> dict[str, str]:
-    """A row with its numbers in their columns' units, and no label where a lookup failed."""
-    checked = dict(cells)
-    for column, text in cells.items():
-        if column in _NUMBERS or FLUTE.fullmatch(column):
-            checked[column] = _number(where, column, text, header_units.get(column, ""))
-        elif column in ("label", "asset"):
-            # pandas writes whole numbers as 1.0 in a column that has gaps.
-            checked[column] = re.sub(r"(?i)^(#n/a|nan)$|(?<=^\d)\.0$|(?<=^\d\d)\.0$", "", text)
-    return checked
-
-
-def cell_text(value: object) -> str:
-    """A value as a cell. A float never gets exactly three decimals, which could be thousands."""
-    if isinstance(value, float):
-        text = f"{value:.10g}".replace("nan", "")
-        return text + "0" * may_be_thousands(text)
-    return "" if value is None else str(value).strip()
 
 
 def escaped(value: object) -> str:
@@ -258,30 +208,3 @@ def _may_be_header(line: str) -> bool:
 def _csv_rows(text: str, separator: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     return ((reader.line_num, cells) for cells in reader)
-
-
-def _number(where: str, column: str, text: str, header_unit: str) -> str:
-    """A cell's number in its column's unit, with a decimal point."""
-    if text.casefold() in _NOTHING:
-        return ""
-    scales = _NUMBERS.get(column, _NUMBERS["wear_um"])
-    match = _VALUE.fullmatch(text.casefold())
-    digits, unit = (match[1], match[2] or header_unit.casefold()) if match else ("", "")
-    digits = re.sub(r"(?<=\d)[\s'\u2019_](?=\d{3})", "", digits)
-    if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(\.\d{3})+,\d+", digits):
-        digits = re.sub(r"[.,](?=.*[.,])", "", digits)
-    if not is_number(digits):
-        raise DataError(f"{where}: {column} is {text!r}, which is not a number.")
-    if unit not in scales:
-        known = listing(filter(None, scales)) or "none"
-        raise DataError(f"{where}: {column} is in {unit!r}. The units it may have are: {known}.")
-    if column in ("sample_rate", "rpm") and scales[unit] == 1 and may_be_thousands(digits):
-        whole = re.sub("[.,]", "", digits)
-        raise DataError(
-            f"{where}: {column} is {text!r}, which may be {whole} or {to_number(digits):g}. "
-            "Write it without a thousands separator, and not with exactly three decimals."
-        )
-    value = to_number(digits) * scales[unit]
-    if not 0 <= value < 1e12 or (column == "sample_rate" and not value):
-        raise DataError(f"{where}: {column} is {text!r}, which is out of range.")
-    return f"{value:.12g}"

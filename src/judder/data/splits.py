@@ -1,7 +1,7 @@
 """Splitting by physical asset, and saying truthfully what a split shows.
 
 A class that lies in one group cannot be held out by group and still be learned. That class alone
-falls back: to assets, then to recordings, then to stretches of time.
+falls back: to assets, then to recordings, then to segments of time.
 """
 
 from collections import defaultdict
@@ -11,15 +11,15 @@ from enum import StrEnum
 
 import numpy as np
 
+from judder.cells import folded
 from judder.data.corpus import Item, Part
-from judder.data.dataset import cell_key
 from judder.data.findings import linked
 from judder.errors import DataError, listing
 
 _VALIDATION_FOLDS = 5
 
 
-class Exposure(StrEnum):
+class Leakage(StrEnum):
     """How much training saw of something scored, from least to most."""
 
     UNSEEN_ASSET = "held-out assets"
@@ -30,31 +30,31 @@ class Exposure(StrEnum):
 
 
 _MEANINGS = {
-    Exposure.UNSEEN_ASSET: "assets that training never saw, as the next bearing or tool will be",
-    Exposure.UNKNOWN_ASSET: (
+    Leakage.UNSEEN_ASSET: "assets that training never saw, as the next bearing or tool will be",
+    Leakage.UNKNOWN_ASSET: (
         "held-out recordings. With no asset column they may be of assets that training saw, so "
         "this does not show how it does on a new one"
     ),
-    Exposure.SEEN_ASSET: (
+    Leakage.SEEN_ASSET: (
         "held-out recordings of assets that training saw, which does not show how it does on a "
         "new asset"
     ),
-    Exposure.SEEN_RECORDING: (
+    Leakage.SEEN_RECORDING: (
         "held-out time in recordings that training saw, which does not show how it does on a new "
         "recording or asset"
     ),
-    Exposure.LEAKY: "recordings that it was trained on, which is leaky and shows nothing",
+    Leakage.LEAKY: "recordings that it was trained on, which is leaky and shows nothing",
 }
 
 
 def explain(
-    exposures: Iterable[tuple[str, Exposure]], classes: Collection[str] = ()
-) -> tuple[Exposure, str]:
-    """The weakest kind of evidence among (label, exposure) pairs, and all of it in words."""
+    leakages: Iterable[tuple[str, Leakage]], classes: Collection[str] = ()
+) -> tuple[Leakage, str]:
+    """The weakest kind of evidence among (label, leakage) pairs, and all of it in words."""
     labels = defaultdict(set)
-    for label, exposure in exposures:
-        labels[exposure].add(label)
-    found = [exposure for exposure in Exposure if exposure in labels]
+    for label, leakage in leakages:
+        labels[leakage].add(label)
+    found = [leakage for leakage in Leakage if leakage in labels]
     words = [f"For {listing(sorted(labels[each]))}: scored on {_MEANINGS[each]}." for each in found]
     if len(found) == 1:
         words = [f"Scored on {_MEANINGS[found[0]]}."]
@@ -63,16 +63,16 @@ def explain(
     return found[-1], " ".join(words)
 
 
-def asset_exposures(items: Iterable[Item], trained: Iterable[str]) -> list[Exposure]:
+def asset_leakages(items: Iterable[Item], trained: Iterable[str]) -> list[Leakage]:
     """``trained`` holds the assets in training, with "" for any that are unknown."""
-    seen = set(map(cell_key, trained))
+    seen = set(map(folded, trained))
 
-    def exposure(asset: str) -> Exposure:
-        if asset and cell_key(asset) in seen:
-            return Exposure.SEEN_ASSET
-        return Exposure.UNSEEN_ASSET if asset and "" not in seen else Exposure.UNKNOWN_ASSET
+    def leakage(asset: str) -> Leakage:
+        if asset and folded(asset) in seen:
+            return Leakage.SEEN_ASSET
+        return Leakage.UNSEEN_ASSET if asset and "" not in seen else Leakage.UNKNOWN_ASSET
 
-    return [exposure(item.entry.asset) for item in items]
+    return [leakage(item.entry.asset) for item in items]
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,13 @@ class Split:
     train: list[Part]
     test: list[Part]
 
-    def exposures(self) -> list[Exposure]:
+    def leakages(self) -> list[Leakage]:
         """For each part of the test side."""
         origins, items = {part.item.origin for part in self.train}, [p.item for p in self.test]
-        by_asset = asset_exposures(items, (part.item.entry.asset for part in self.train))
+        by_asset = asset_leakages(items, (part.item.entry.asset for part in self.train))
         return [
-            Exposure.SEEN_RECORDING if item.origin in origins else exposure
-            for item, exposure in zip(items, by_asset, strict=True)
+            Leakage.SEEN_RECORDING if item.origin in origins else leakage
+            for item, leakage in zip(items, by_asset, strict=True)
         ]
 
     def shared(self, column: str) -> set[str]:
@@ -112,6 +112,15 @@ def cross_validation(
     return splits
 
 
+def splits_by(folds: Sequence[int], parts: Sequence[Part]) -> list[Split]:
+    """A split for each fold. Parts of the fold -1 are always trained on."""
+    placed = list(zip(folds, parts, strict=True))
+    return [
+        Split([p for own, p in placed if own != fold], [p for own, p in placed if own == fold])
+        for fold in sorted(set(folds) - {-1})
+    ]
+
+
 def validation(parts: Sequence[Part], *, window_s: float, seed: int) -> Split:
     """About a fifth of each class's assets, held out. The test side is empty if nothing can be."""
     groups, _ = _groups(parts, "asset", _VALIDATION_FOLDS, window_s)
@@ -124,8 +133,7 @@ Groups = Mapping[Hashable, list[Part]]
 
 def _value(item: Item, columns: Sequence[str]) -> Hashable:
     """The first of these columns that has a value, if any does."""
-    cells = item.entry.cells
-    return next(((name, cell_key(cells[name])) for name in columns if cells.get(name)), None)
+    return next(((name, cell) for name in columns if (cell := item.entry.metadata[name])), None)
 
 
 def _groups(

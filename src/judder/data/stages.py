@@ -3,17 +3,15 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 import numpy as np
 
 from judder.data.dataset import Dataset
 from judder.data.entry import Entry
-from judder.data.manifest import FLUTE
 from judder.errors import DataError, UsageError, listing, require
-from judder.transforms.frontend import Settings
+from judder.schema import Schema
 
 Rule = Literal["mean", "worst"]
 Limits = str | Sequence[float]  # as text: "em", or "200,450"
@@ -24,7 +22,7 @@ TOO_LITTLE = "too little to measure in µm. Multiply figures in millimetres by 1
 _NAMES = {1: ("normal", "severe"), 2: ("initial", "normal", "severe")}
 
 
-class Stages(Settings):
+class Stages(Schema):
     """A stage runs from its limit, inclusive, to the next. ``rule`` combines the flutes' wear."""
 
     limits_um: tuple[float, ...]
@@ -49,34 +47,20 @@ class Stages(Settings):
 
     def label(self, dataset: Dataset) -> Dataset:
         """The data set with each measured cut's stage as its label, and no label on the others."""
-
-        def stage(entry: Entry) -> str:
-            wear = wear_um(entry, self.rule)
-            return "" if wear is None else self.of(wear)
-
-        return Dataset(
-            replace(entry, cells={**entry.cells, "label": stage(entry)}) for entry in dataset
-        )
+        wear = (entry.metadata.measured_wear_um(self.rule) for entry in dataset)
+        labels = ("" if each is None else self.of(each) for each in wear)
+        return Dataset(e.given(label=label) for e, label in zip(dataset, labels, strict=True))
 
 
-def wear_um(entry: Entry, rule: Rule) -> float | None:
-    """From the columns ``flute_1``, ``flute_2``, ... if it has them, or else ``wear_um``."""
-    flutes = [
-        float(text) for column, text in entry.cells.items() if text and FLUTE.fullmatch(column)
-    ]
-    if not flutes:
-        return entry.number("wear_um")
-    return max(flutes) if rule == "worst" else sum(flutes) / len(flutes)
+def measured(dataset: Dataset, rule: str = "mean") -> list[tuple[Entry, float]]:
+    """The cuts whose wear was measured, each with that wear."""
+    return [(e, um) for e in dataset if (um := e.metadata.measured_wear_um(rule)) is not None]
 
 
-def has_wear(dataset: Dataset) -> bool:
-    return any(wear_um(entry, "mean") is not None for entry in dataset)
-
-
-def find_stages(dataset: Dataset, limits: Limits, rule: Rule = "mean") -> Stages:
+def find_stages(dataset: Dataset, limits: Limits, rule: str = "mean") -> Stages:
     if rule not in get_args(Rule):
         raise UsageError(f"wear_rule must be mean or worst, not {rule!r}.")
-    wear = [value for entry in dataset if (value := wear_um(entry, rule)) is not None]
+    wear = [value for _, value in measured(dataset, rule)]
     if not wear:
         raise DataError("Stages need measured wear: a wear_um column, or flute_1, flute_2, ...")
     if isinstance(limits, str):
@@ -85,7 +69,7 @@ def find_stages(dataset: Dataset, limits: Limits, rule: Rule = "mean") -> Stages
         raise UsageError(f"Wear limits must be positive and rising, not {listing(limits)}.")
     if max(limits) < LEAST_WEAR_UM <= max(wear):
         raise UsageError(f"The stages' limits, {listing(limits)}, are {TOO_LITTLE}")
-    return Stages(limits_um=tuple(limits), rule=rule)
+    return Stages(limits_um=tuple(limits), rule=cast("Rule", rule))
 
 
 def _listed(text: str) -> list[float]:
@@ -95,17 +79,17 @@ def _listed(text: str) -> list[float]:
         raise UsageError(f"--stages takes em, or limits such as 200,450; not {text!r}.") from None
 
 
-def labelled_stages(dataset: Dataset, rule: Rule) -> Stages | None:
+def labelled_stages(dataset: Dataset, rule: str) -> Stages | None:
     """The stages that a manifest's labels are, if each label has a range of wear to itself."""
     wear = defaultdict(list)
-    for entry in dataset:
-        if entry.label and (value := wear_um(entry, rule)) is not None:
+    for entry, value in measured(dataset, rule):
+        if entry.label:
             wear[entry.label].append(value)
     labels = sorted(wear, key=lambda label: min(wear[label]))
     if len(labels) < 2 or any(max(wear[a]) >= min(wear[b]) for a, b in pairwise(labels)):
         return None
     limits = tuple(min(wear[label]) for label in labels[1:])
-    return Stages(limits_um=limits, rule=rule, labels=tuple(labels))
+    return Stages(limits_um=limits, rule=cast("Rule", rule), labels=tuple(labels))
 
 
 def _em_limits(wear: Sequence[float]) -> list[float]:
@@ -114,7 +98,7 @@ def _em_limits(wear: Sequence[float]) -> list[float]:
     Labelling by the likeliest component would not do: a wide one wins on both sides of a narrow
     one, which gives stages out of order.
     """
-    require("train", "Finding stages by EM")
+    require("learn", "Finding stages by EM")
     from sklearn.mixture import GaussianMixture
 
     if len(set(wear)) < 6:

@@ -2,12 +2,8 @@
 
 import hashlib
 import logging
-import multiprocessing
-import os
-import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,7 +15,7 @@ from judder import __version__
 from judder.errors import JudderError, require
 from judder.files import replacing
 from judder.progress import Update
-from judder.threads import cores, finished
+from judder.threads import cores
 
 log = logging.getLogger(__name__)
 
@@ -66,59 +62,45 @@ def run_jobs(
 
     advance()
     if waiting and (scheduler or processes > 1):
-        with _cluster(scheduler) if scheduler else _pool(processes) as executor:
-            keys = {executor.submit(_run_alone, job): key for key, job in waiting.items()}
-            for future in finished(keys):
-                keep(keys[future], future.result())
+        from joblib import Parallel, delayed
+
+        with _cluster(scheduler) if scheduler else _pool(processes):
+            run = Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+            for key, result in run(delayed(_run_alone)(*each) for each in waiting.items()):
+                keep(key, result)
     else:
         for key, job in waiting.items():
             keep(key, job(advance))
     return [results[key] for key in jobs]
 
 
-def _run_alone(job: Job[Result]) -> Result:
+def _run_alone(key: str, job: Job[Result]) -> tuple[str, Result]:
     with _ONE_AT_A_TIME:
-        return job(lambda *_: None)
+        return key, job(lambda *_: None)
 
 
 @contextmanager
-def _pool(processes: int) -> Iterator[Executor]:
+def _pool(processes: int) -> Iterator[None]:
     """Processes that share the cores. Small networks gain far more from this than from threads."""
-    context = multiprocessing.get_context("spawn")
+    from joblib import parallel_config
+
     threads = max(cores() // processes, 1)
-    others = set(context.active_children())
-    pool = ProcessPoolExecutor(processes, context, _use_threads, (threads,))
     try:
-        yield pool
+        with parallel_config("loky", n_jobs=processes, inner_max_num_threads=threads):
+            yield
     except BrokenProcessPool as error:
         raise JudderError(
             "A job's process was killed, perhaps for lack of memory. Repeat the command to resume, "
             "with a lower --processes."
         ) from error
-    finally:
-        for child in set(context.active_children()) - others:
-            child.kill()
-        pool.shutdown(cancel_futures=True)
-
-
-def _use_threads(count: int) -> None:
-    import torch
-
-    def end_with_parent() -> None:
-        multiprocessing.parent_process().join()  # type: ignore[union-attr]
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    os.environ["OMP_NUM_THREADS"] = str(count)
-    torch.set_num_threads(count)
 
 
 @contextmanager
-def _cluster(scheduler: str) -> Iterator[Executor]:
+def _cluster(scheduler: str) -> Iterator[None]:
     """If a worker dies, Dask gives its job to another."""
     require("cluster", "--scheduler")
     from distributed import Client, KilledWorker
+    from joblib import parallel_config
 
     try:
         client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
@@ -131,7 +113,8 @@ def _cluster(scheduler: str) -> Iterator[Executor]:
         workers = client.scheduler_info(n_workers=-1)["workers"].values()
         gpus = any(worker["resources"].get("GPU") for worker in workers)
         try:
-            yield client.get_executor(pure=False, resources={"GPU": 1} if gpus else None)
+            with parallel_config("dask", client=client, resources={"GPU": 1} if gpus else None):
+                yield
         except KilledWorker as error:
             raise JudderError(
                 "A job killed every worker that took it, perhaps for lack of memory. Give the "

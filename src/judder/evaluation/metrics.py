@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Counts = NDArray[np.int64]
 
-_DRAWS = 4000
+_DRAWS = 4000  # of the bootstrap, which puts each end of an interval within about a point
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def scores(by_asset: Sequence[Counts], labels: Sequence[str]) -> Scores:
 
 
 def interval(right: Sequence[int], totals: Sequence[int]) -> tuple[float, float]:
-    """A 95% interval for accuracy, by a Bayesian bootstrap of whole assets.
+    """A 95% interval for accuracy, by a Bayesian bootstrap (Rubin, 1981) of whole assets.
 
     Half an asset that is all right and half an asset that is all wrong are added, so that a
     perfect score on a few assets keeps a wide interval. When every asset is all right or all

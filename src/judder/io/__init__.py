@@ -71,6 +71,11 @@ def read(
         path: A file in any supported format.
         sample_rate: Hz. It wins over the file's own rate, with a note.
         channel: The channels to take, in this order. By default, all of them.
+
+    >>> _ = Path("pump.csv").write_text("time,x [g]\\n0,0.1\\n0.001,-0.2\\n0.002,0.3\\n")
+    >>> recording = read("pump.csv")
+    >>> recording.sample_rate, recording.channels, recording.units
+    (1000.0, ('x',), ('g',))
     """
     recording = open_source(path).select(channel, sample_rate).read()
     recording.positional = bool(channel)

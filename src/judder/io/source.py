@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from judder.recording import (
     as_samples,
     block_length,
     checked_rate,
+    default_names,
     same_rate,
 )
 
@@ -101,7 +102,7 @@ class Source:
             channel: The user's selection, taken in its order.
             sample_rate: The user's rate, which wins over the file's.
             inputs: A model's channels. A selection or a lone channel binds to them by position;
-                otherwise they are found by name.
+                otherwise they are found by name. Channels that have no names take the model's.
         """
         names = [channel] if isinstance(channel, str) and channel else list(channel or ())
         indices = [index for index, each in enumerate(self.channels) if not each.spare]
@@ -114,6 +115,11 @@ class Source:
                 f"{self.name} gives {len(indices)} channel(s), but the model takes {len(inputs)} "
                 f"({listing(inputs)}). Pass --channel once for each, from: {self._catalogue()}."
             )
+        if inputs and not names and [c.name for c in self.channels] == default_names(len(inputs)):
+            named = [
+                replace(self.channels[n], name=inputs[indices.index(n)]) for n in sorted(indices)
+            ]
+            return replace(self, channels=named).signal(indices, sample_rate, trim=False)
         return self.signal(indices, sample_rate, trim=bool(names))
 
     def signal(self, indices: Sequence[int], sample_rate: float | None, *, trim: bool) -> Signal:

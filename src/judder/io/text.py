@@ -50,7 +50,7 @@ def open_source(path: Path, name: object = None) -> Source:
         old_mac = "\r" in (file.newlines if isinstance(file.newlines, tuple) else [file.newlines])
     layout = sniff(name, lines)
     plain = encoding == "utf_8_sig" and not old_mac and not (layout.padded or layout.template)
-    table = _Table(path, str(name), layout, encoding, plain, path.stat().st_size)
+    table = _TextTable(path, str(name), layout, encoding, plain, path.stat().st_size)
     return table_source(name, layout.columns, table.rows, layout.notes, layout.sample_rate)
 
 
@@ -62,7 +62,7 @@ def _too_long(name: object, line: int | None) -> None:
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _Chunk:
     """Whole lines in UTF-8."""
 
     source: Path | bytes
@@ -71,7 +71,7 @@ class _Piece:
 
 
 @dataclass(frozen=True)
-class _Table:
+class _TextTable:
     path: Path
     name: str
     layout: Layout
@@ -111,16 +111,16 @@ class _Table:
             return self.kept[time]
         return frames
 
-    def _pieces(self, largest_whole: int) -> Iterator[_Piece]:
+    def _pieces(self, largest_whole: int) -> Iterator[_Chunk]:
         """Polars reads far ahead, so it is given a large file in pieces."""
         layout, skip = self.layout, self.layout.skip
         if layout.replacing:
             first = io.StringIO()
             csv.writer(first, delimiter=layout.separator).writerows(layout.replacing)
-            yield _Piece(first.getvalue().encode(), 0, skip)
+            yield _Chunk(first.getvalue().encode(), 0, skip)
             skip += len(layout.replacing)
         if self.plain and self.size <= largest_whole and not self._is_cut(self._last_line()):
-            yield _Piece(self.path.resolve(), skip, 0)
+            yield _Chunk(self.path.resolve(), skip, 0)
             return
         recoded = {"encoding": self.encoding, "errors": "replace"}
         options: dict[str, Any] = {"mode": "rb"} if self.plain else recoded
@@ -134,7 +134,7 @@ class _Table:
                 if self._is_cut(last := data[data.rfind(b"\n") + 1 :]):
                     self._note("The last line is cut short, so it is left out.")
                     data = data.removesuffix(last)
-                yield _Piece(_squeeze(data) if layout.padded else data, 0, before)
+                yield _Chunk(_squeeze(data) if layout.padded else data, 0, before)
                 before += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
     def _recoded(self, text: str) -> bytes:
@@ -167,7 +167,7 @@ class _Table:
             tail = file.read()
         return tail[tail.rfind(b"\n") + 1 :]
 
-    def _quick_frames(self, piece: _Piece, types: Types) -> Iterator[pl.DataFrame]:
+    def _quick_frames(self, piece: _Chunk, types: Types) -> Iterator[pl.DataFrame]:
         """Parse straight to numbers. From the first block that is not clean, go cell by cell."""
         numbers = {each.position: pl.Float32 for each in self.layout.columns if not each.stamps}
         schema = dict.fromkeys(range(self.layout.fields), pl.String) | numbers | types
@@ -191,7 +191,7 @@ class _Table:
             pass
         yield from self._careful_frames(replace(piece, skip=piece.skip + done), types)
 
-    def _careful_frames(self, piece: _Piece, types: Types) -> Iterator[pl.DataFrame]:
+    def _careful_frames(self, piece: _Chunk, types: Types) -> Iterator[pl.DataFrame]:
         """Read cells as text, skip blank rows, and name the line of anything else that is wrong."""
         layout = self.layout
         schema = dict.fromkeys(range(layout.fields + 1), pl.String)
@@ -224,7 +224,7 @@ class _Table:
 
     def _scan(
         self,
-        piece: _Piece,
+        piece: _Chunk,
         schema: Mapping[int, type[pl.DataType]],
         columns: list[pl.Expr],
         ragged: bool = False,

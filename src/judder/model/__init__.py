@@ -1,7 +1,7 @@
-"""Trained models: the card, the ``.judder`` file, and prediction without PyTorch."""
+"""Trained models: the card, the ``.judder`` file, the gate, and prediction without PyTorch."""
 
-from judder.model.card import Card
+from judder.model.card import Card, Reading, State
+from judder.model.graph import Graph
 from judder.model.model import Model, load
-from judder.model.prediction import Prediction
 
-__all__ = ["Card", "Model", "Prediction", "load"]
+__all__ = ["Card", "Graph", "Model", "Reading", "State", "load"]

@@ -4,7 +4,6 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
@@ -13,6 +12,8 @@ from pydantic import ValidationError
 from judder.errors import ModelError
 from judder.files import PathLike, replacing
 from judder.model.card import FORMAT, Card
+from judder.model.migration import upgraded
+from judder.registry import task_module, tasks_with
 
 CARD = "card.json"
 GRAPH = "model.onnx"
@@ -20,13 +21,7 @@ WEIGHTS = "weights.safetensors"
 CHECK = "check.npy"
 EXPECTED = "expected.npy"
 
-# For each task, the class of its card in the module of that name.
-_CARDS = {
-    "windows": "WindowCard",
-    "orders": "OrdersCard",
-    "wear": "WearCard",
-    "novelty": "NoveltyCard",
-}
+_FOLDERS = {"windows": "classify", "orders": "diagnose"}  # of tasks that files name otherwise
 _MAX_BYTES = {
     CARD: 256 << 20,
     GRAPH: 2 << 30,
@@ -57,10 +52,10 @@ def read_card(path: Path) -> Card:
                 f"{path} is in model format {fields['format']}, and this Judder reads up to format "
                 f"{FORMAT}. Upgrade Judder."
             )
-        name = _CARDS[fields["task"]]
-        kind: type[Card] = getattr(import_module(f"judder.model.{fields['task']}"), name)
+        folders = {task: task for task in tasks_with("card")} | _FOLDERS
+        kind: type[Card] = task_module(folders[fields["task"]], "card").CARD
         try:
-            return kind.model_validate(fields)
+            return kind.model_validate(upgraded(fields))
         except ValidationError as error:
             first = error.errors()[0]
             cause = " ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])

@@ -1,49 +1,47 @@
-"""The card: everything about a model that is not its weights. It is stored as JSON."""
+"""The card: everything about a model that is not its weights, and how its task gives an answer."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
 
-from pydantic import Field, JsonValue
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
 
-from judder.data.splits import Exposure
+from judder.assessment import UNKNOWN, Assessment
+from judder.measurement import Measurement
+from judder.metadata import Metadata
 from judder.model.graph import Graph
-from judder.model.prediction import Prediction
-from judder.recording import Samples, Signal
-from judder.transforms.frontend import Settings
+from judder.recording import Samples
+from judder.schema import Schema
+from judder.transforms.frontend import Intake
 
-FORMAT = 1
+FORMAT = 2
 
-Cells = Mapping[str, str]  # a recording's row of the manifest
-Past = dict[str, Any]  # what a model keeps of one asset's earlier recordings; it fits in JSON
-
-
-class Network(Settings):
-    """What rebuilds the network for fine-tuning: a class of `judder.nets` and its options."""
-
-    kind: Literal["SeReViT", "P2ViT", "Baseline", "Svm", "Own"]  # a user's own is not rebuilt
-    options: dict[str, JsonValue]
+State = dict[str, Any]  # what a model keeps of one asset's earlier recordings; it fits in JSON
 
 
-class Epoch(Settings):
-    """One point of the training curves. Epochs on all the data have no validation."""
+@dataclass(kw_only=True)
+class Reading:
+    """What a model measured, before anything is decided. A task adds its own numbers."""
 
-    loss: float
-    accuracy: float
-    validation_loss: float | None = None
-    validation_accuracy: float | None = None
+    window_s: float
+    windows: NDArray[np.float32]  # (windows, classes) probabilities; even, if they are not known
+    notes: list[str] = field(default_factory=list)
+    # For the gate. If the model hears no machine: how far under the quietest one of training the
+    # signal lies, and whether the units of both are known, without which that may mean nothing.
+    quiet_db: float = 0
+    units_known: bool = False
+
+    @property
+    def chances(self) -> NDArray[np.float64]:
+        """Each class's probability over the whole recording."""
+        mean = self.windows.mean(axis=0, dtype=np.float64)
+        return np.asarray(mean / mean.sum())
 
 
-class Validation(Settings):
-    """The held-out part that chose when to stop. For that reason its score is optimistic."""
-
-    epoch: int
-    window_accuracy: float
-    split: Exposure
-    meaning: str
-
-
-class Provenance(Settings):
+class Provenance(Schema):
     judder: str
     created: str
     seed: int
@@ -55,16 +53,31 @@ class Provenance(Settings):
     fingerprints: list[tuple[float, ...]]
 
 
-class Card(Settings):
-    """Each task has a subclass, which adds its front end and says how to read its graph."""
+class Card(Schema):
+    """Each task has a subclass, which adds its front end, and says how to measure and judge."""
 
-    format: int = FORMAT
+    answer_type: ClassVar[type[Assessment]] = Assessment
+    whole_recordings: ClassVar[bool] = False  # whether an answer should take a recording whole
+    bulky: ClassVar[Sequence[str]] = ()  # the fields that are too long to print
+
+    format: int = FORMAT  # of the file that it was read from
     task: str
     preset: str
     labels: tuple[str, ...] = Field(min_length=2)
+    healthy: tuple[str, ...]  # the labels that are no fault
     provenance: Provenance
     notes: list[str]
     skipped: list[dict[str, str]]  # each a file that could not be used, and its error
+
+    @model_validator(mode="after")
+    def _labels_fit(self) -> Self:
+        if self.labels != self.trained_labels() or not set(self.healthy) <= set(self.labels):
+            raise ValueError("its labels are not the classes of training, in their order")
+        return self
+
+    @abstractmethod
+    def trained_labels(self) -> tuple[str, ...]:
+        """What the rest of the card says that the labels are, so that an edit is noticed."""
 
     @property
     @abstractmethod
@@ -73,21 +86,56 @@ class Card(Settings):
 
     @property
     def columns(self) -> list[str]:
-        """Those of a manifest that it reads, besides the ones that every manifest may have."""
+        """Those of a manifest that it reads, besides the vocabulary."""
         return []
-
-    @abstractmethod
-    def span_s(self, cells: Cells) -> float:
-        """How much signal one live answer takes."""
 
     @abstractmethod
     def probe(self, signal: Samples) -> Samples:
         """The graph's input for the model file's check signal."""
 
     @abstractmethod
-    def answer(self, graph: Graph, signal: Signal, cells: Cells, past: Past) -> Prediction:
-        """Answer for a signal whose channels are the model's. It may read and update ``past``."""
+    def measure(self, graph: Graph, measurement: Measurement) -> Reading:
+        """Take in the signal, which may be of a stopped machine or a dead sensor."""
+
+    @abstractmethod
+    def judge(
+        self, graph: Graph, reading: Any, measurement: Measurement, state: State
+    ) -> Assessment:
+        """Answer for a reading that has passed the gate. It may read and update ``state``."""
+
+    @abstractmethod
+    def span_s(self, metadata: Metadata) -> float:
+        """How much signal a live stream must buffer for one answer."""
+
+    @property
+    def live_windows(self) -> Intake | None:
+        """What cuts a stream into windows for `measure_windows`, if it takes those singly."""
+        return None
+
+    def measure_windows(
+        self, graph: Graph, windows: Samples, measurements: Sequence[Measurement]
+    ) -> Sequence[Reading]:
+        """As `measure`, for one window of each of many streams at once."""
+        raise NotImplementedError
 
     def describe(self) -> list[str]:
         """A few sentences on what was learned and how well, for whoever trained it."""
-        return [f"It learned from {self.provenance.recordings} recordings."]
+        healthy = ", ".join(self.healthy) or "none"
+        return [f"It learned from {self.provenance.recordings} recordings. Healthy: {healthy}."]
+
+    def even(self, windows: int = 1) -> NDArray[np.float32]:
+        return np.full((windows, len(self.labels)), 1 / len(self.labels), np.float32)
+
+    def answer(self, reading: Reading, reason: str | None = None, **own: Any) -> Assessment:
+        """The most probable class; or ``unknown``, if there is a ``reason`` not to give that."""
+        chances = reading.chances
+        fields: dict[str, Any] = {
+            "label": self.labels[int(chances.argmax())],
+            "confidence": float(chances.max()),
+            "probabilities": dict(zip(self.labels, chances.tolist(), strict=True)),
+            "notes": reading.notes,
+            "window_s": reading.window_s,
+            "windows": reading.windows,
+        }
+        own |= {"label": UNKNOWN, "notes": [reason, *reading.notes]} if reason else {}
+        return self.answer_type(**fields | own)

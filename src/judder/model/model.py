@@ -1,26 +1,26 @@
-"""One class runs every model: a front end, an ONNX graph and a card."""
+"""One class runs every model, by one route: measure, pass the gate, then judge."""
 
+import hashlib
 import io
 import logging
-import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
+from judder.assessment import UNKNOWN, Assessment
 from judder.data import Data, Dataset, Entry
-from judder.data.dataset import with_columns
-from judder.data.manifest import COLUMNS, column_name
+from judder.data.dataset import One, one_entry
 from judder.data.series import lives
-from judder.errors import DataError, ModelError, UsageError, listing
+from judder.errors import DataError, ModelError, listing
 from judder.files import PathLike
-from judder.model import archive
-from judder.model.card import Card, Cells, Past
+from judder.measurement import Measurement
+from judder.metadata import Metadata
+from judder.model import archive, gate
+from judder.model.card import FORMAT, Card, Reading, State
 from judder.model.graph import Graph, agree
-from judder.model.prediction import Prediction
-from judder.model.windows import WindowCard
-from judder.recording import Recording, Samples, Signal
+from judder.recording import Samples
 
 log = logging.getLogger(__name__)
 
@@ -32,17 +32,16 @@ class Model:
         self, card: Card, member: Callable[[str], bytes], graph: Graph | None = None
     ) -> None:
         """``member`` gives the other members of the model file, by name, when they are needed."""
-        self.card = card
-        self.member = member
+        self.card, self.member = card, member
         self.graph = graph or Graph(member(archive.GRAPH))
-        signal, expected = (
-            np.lib.format.read_array(io.BytesIO(member(name)), allow_pickle=False)
-            for name in (archive.CHECK, archive.EXPECTED)
-        )
+        check = [member(name) for name in (archive.CHECK, archive.EXPECTED)]
+        signal, expected = (np.lib.format.read_array(io.BytesIO(each)) for each in check)
         if not agree(self.graph(card.probe(signal)), expected):
             raise ModelError("it does not give the expected output for its own check signal")
-        if isinstance(card, WindowCard) and expected.shape[1] != len(card.labels):
+        if card.live_windows and expected.shape[1] != len(card.labels):
             raise ModelError(f"it has {len(card.labels)} labels for {expected.shape[1]} classes")
+        # What it makes of its check signal tells it from any other model, even of the same day.
+        self.identity = hashlib.sha256(b"".join(check)).hexdigest()[:16]
 
     def __repr__(self) -> str:
         return f"Model({self.card.preset!r}, labels={self.labels})"
@@ -54,82 +53,110 @@ class Model:
     def save(self, path: PathLike) -> None:
         """Write the model file. An existing one is replaced only once the new one is whole."""
         names = (archive.GRAPH, archive.WEIGHTS, archive.CHECK, archive.EXPECTED)
-        card = self.card.model_dump_json().encode()
+        card = self.card.model_copy(update={"format": FORMAT}).model_dump_json().encode()
         archive.write(path, {archive.CARD: card} | {name: self.member(name) for name in names})
 
-    def predict(
-        self,
-        recording: Recording | Entry | PathLike | ArrayLike,
-        *,
-        sample_rate: float | None = None,
-        channel: str | Sequence[str] | None = None,
-        past: Past | None = None,
-        **columns: object,
-    ) -> Prediction:
+    def predict(self, recording: One, *, past: State | None = None, **known: object) -> Assessment:
         """Answer for one recording: a `Recording`, a file, a data set's entry, or an array.
 
-        A file is streamed, so it may be larger than memory. Other keywords are columns of a
-        manifest, such as ``rpm=1797``. ``past`` is a dict that the model keeps for one asset: pass
-        the same one with each of its recordings, in order.
+        Args:
+            recording: A file is streamed, so it may be larger than memory.
+            past: A dict that the model keeps for one asset. Pass the same one with each of that
+                asset's recordings, in order.
+            known: Columns of a manifest, such as ``sample_rate``, ``channel``, ``unit`` or ``rpm``.
+
+        >>> from judder.model.builtin import bearing_model
+        >>> from judder.physics import BearingRig
+        >>> recording = BearingRig("inner", seed=0).record(rpm=1480)
+        >>> answer = bearing_model().predict(recording, rpm=1500, bearing="6205", asset="fan")
+        >>> answer.asset, answer.status, answer.findings[0].fault
+        ('fan', 'alert', 'inner')
         """
-        if not isinstance(recording, Recording | Entry | str | os.PathLike):
-            recording = Recording(recording, sample_rate)
-        entries = Dataset(recording, sample_rate=sample_rate, channel=channel).entries
-        if len(entries) != 1:
-            raise UsageError(
-                f"predict takes one recording, not {len(entries)}. Use predict_all for a data set."
-            )
-        [entry] = self.with_columns(entries, columns)
-        return self.predict_signal(entry.open(self.card.channels), entry.cells, past)
+        entry = one_entry(recording, self.given(known), "predict_all")
+        return self.assess(entry.measure(self.card.channels), past)
 
-    def with_columns(self, entries: Sequence[Entry], columns: Mapping[str, object]) -> list[Entry]:
-        """Entries with these values in place of their own. A misspelt name gets a note."""
-        if unused := set(map(column_name, columns)).difference(COLUMNS, self.card.columns):
-            takes = f" Its own are: {listing(self.card.columns)}." if self.card.columns else ""
+    def given(self, known: Mapping[str, object]) -> Metadata:
+        """What a user says of every recording. A column that the model has no use for is noted."""
+        named = {"unit" if name == "units" else name: value for name, value in known.items()}
+        given, own = Metadata.given(named, self.card.columns), self.card.columns
+        if unused := set(given.columns).difference(Metadata.terms(), own, ["order"]):
+            takes = f" Its own are: {listing(own)}." if own else ""
             log.warning(f"The model has no input called {listing(sorted(unused))}.{takes}")
-        return with_columns(entries, columns)
+        return given
 
-    def predict_all(self, data: Data) -> list[Prediction | DataError]:
+    def predict_all(self, data: Data) -> list[Assessment | DataError]:
         """Answer for each recording, in the order given. One that fails gives its error.
 
-        Each asset's recordings are taken by their ``order``, so an answer may use earlier ones.
+        Each asset's are taken by their ``order`` or ``time``, so an answer may use earlier ones.
         """
         entries = Dataset(data).entries
-        answers: dict[int, Prediction | DataError] = {}
+        return self.assess_all(entries, lambda index: entries[index].measure(self.card.channels))
+
+    def assess_all(
+        self, entries: Sequence[Entry], measurement: Callable[[int], Measurement]
+    ) -> list[Assessment | DataError]:
+        answers: dict[int, Assessment | DataError] = {}
         for life in lives(entries):
-            past: Past = {}
+            state: State = {}
             for index in life:
                 try:
-                    signal = entries[index].open(self.card.channels)
-                    answers[index] = self.predict_signal(signal, entries[index].cells, past)
+                    answers[index] = self.assess(measurement(index), state)
                 except DataError as error:
                     answers[index] = error.with_traceback(None)
         return [answers[index] for index in range(len(entries))]
 
-    def predict_signal(
-        self, signal: Signal, cells: Cells | None = None, past: Past | None = None
-    ) -> Prediction:
-        """Answer for a signal whose channels are already the model's, in order."""
-        return self.card.answer(self.graph, signal, cells or {}, {} if past is None else past)
+    def assess(self, measurement: Measurement, state: State | None = None) -> Assessment:
+        if gate.at_rest(measurement):
+            return self.decline(measurement, "")
+        return self._conclude(measurement, self.card.measure(self.graph, measurement), state)
 
-    @property
-    def window_card(self) -> WindowCard:
-        """The card of a model that classifies windows."""
-        if not isinstance(self.card, WindowCard):
-            raise UsageError(f"A {self.card.preset} model does not classify windows.")
-        return self.card
+    def assess_windows(
+        self, windows: Samples, measurements: Sequence[Measurement]
+    ) -> list[Assessment]:
+        """As `assess`, for measurements of one window each, cut by the card's ``live_windows``."""
+        readings = self.card.measure_windows(self.graph, windows, measurements)
+        return [self._conclude(*each) for each in zip(measurements, readings, strict=True)]
 
-    def predict_windows(self, windows: Samples) -> NDArray[np.float32]:
-        """Probabilities for ``(count, channels, window)``, already through `Frontend.condition`."""
-        return self.window_card.probabilities(self.graph, windows)
+    def decline(self, measurement: Measurement, reason: str) -> Assessment:
+        """``unknown`` for this reason, unless the gate has a better one."""
+        seconds = measurement.profile.length / measurement.signal.require_rate()
+        reading = Reading(window_s=seconds, windows=self.card.even())
+        return self._conclude(measurement, reading, reason=reason)
 
-    def answer_windows(self, windows: Samples) -> list[Prediction]:
-        """As `predict_windows`, with an answer of its own for each window."""
-        return self.window_card.answer_windows(self.graph, windows)
+    def _conclude(
+        self,
+        measurement: Measurement,
+        reading: Reading,
+        state: State | None = None,
+        reason: str = "",
+    ) -> Assessment:
+        card, profile, metadata = self.card, measurement.profile, measurement.metadata
+        reading.notes[:0] = measurement.signal.notes + profile.problems()
+        halt, reason = gate.screen(measurement, reading) or (None, reason)
+        if reason:
+            answer = card.answer(reading, reason)
+        else:
+            answer = card.judge(self.graph, reading, measurement, {} if state is None else state)
+        if not halt and answer.status == UNKNOWN and gate.is_still(measurement):
+            halt = "stopped"
+        return replace(
+            answer,
+            file=measurement.signal.name,
+            asset=metadata.asset or None,
+            time=metadata.time.isoformat() if metadata.time else None,
+            halt=halt,
+            findings=sorted(answer.findings, key=lambda each: each.rank, reverse=True),
+            indicators={"rms": float(f"{profile.std[0]:.6g}")} | answer.indicators,
+        )
 
 
 def load(path: PathLike) -> Model:
-    """Open a ``.judder`` file, and check that it gives the output that it gave when saved."""
+    """Open a ``.judder`` file, and check that it gives the output that it gave when saved.
+
+    >>> from judder.model.builtin import BEARING
+    >>> load(BEARING).labels
+    ('healthy', 'inner', 'outer', 'ball')
+    """
     path = Path(path)
     card = archive.read_card(path)
     path, stamp = path.absolute(), path.stat().st_mtime_ns

@@ -2,13 +2,13 @@
 
 import logging
 import math
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
+from judder.assessment import UNKNOWN, Assessment
 from judder.errors import UsageError, listing
-from judder.model.prediction import UNKNOWN
+from judder.model import Card
+from judder.settings.serving import Policy
 
 log = logging.getLogger(__name__)
 
@@ -16,58 +16,30 @@ ALARM, SUSPECT, HEALTHY = "alarm", "suspect", "healthy"
 SENSOR_FAULT, STALE, STOPPED, STARTING = "sensor_fault", "stale", "stopped", "starting"
 STATES = (ALARM, SUSPECT, SENSOR_FAULT, STALE, UNKNOWN, STOPPED, STARTING, HEALTHY)  # worst first
 
-_BENIGN = re.compile(
-    r"(healthy|normal|nominal|ok|good|baseline|initial|new|fresh|sharp|unworn|none|no[ _-]?fault"
-    r"|stage 1)([ _-]?(bearing|tool|wear|condition|state))?",
-    re.IGNORECASE,
-)
 _MEMORY_S = 2.0  # the time constant of every vote
 _FAULT, _GOOD = "fault", ""  # choices of a vote; no label is empty
 
 
-@dataclass(frozen=True)
-class Policy:
-    """When to raise and clear an alarm.
-
-    Args:
-        alarm_on: The labels that are faults, perhaps with ``unknown``. By default, every label but
-            the likes of healthy, normal, ok and initial.
-        raise_after_s: How long faults must outvote good answers, in seconds of signal.
-        clear_after_s: How long good answers must then outvote faults.
-        stale_after_s: The silence that makes a stream stale. By default three times its usual
-            pause, and at least ten seconds.
-    """
-
-    alarm_on: Sequence[str] | None = None
-    raise_after_s: float = 2.0
-    clear_after_s: float = 30.0
-    stale_after_s: float | None = None
-
-    def __post_init__(self) -> None:
-        for name in ("raise_after_s", "clear_after_s", "stale_after_s"):
-            if not 0 <= (getattr(self, name) or 0) < math.inf:
-                raise UsageError(f"{name} must be 0 or more seconds, not {getattr(self, name)}.")
-
-    def for_labels(self, labels: Sequence[str]) -> Self:
-        """This policy, with ``alarm_on`` settled for a model."""
-        given = [self.alarm_on] if isinstance(self.alarm_on, str) else self.alarm_on
-        if wrong := [each for each in given or () if each not in (*labels, UNKNOWN)]:
-            raise UsageError(
-                f"The model has no label {listing(wrong)}. Alarm on any of: "
-                f"{listing([*labels, UNKNOWN], 30)}."
-            )
-        faults = tuple(given or (each for each in labels if not _BENIGN.fullmatch(each)))
-        if not faults:
-            raise UsageError(
-                f"None of {listing(labels)} sounds like a fault, so nothing would raise an alarm. "
-                "Name the labels that should, with --alarm-on."
-            )
-        if not given and len(faults) == len(labels):
-            log.warning(
-                f"None of {listing(labels)} sounds healthy, so every one raises an alarm. "
-                "Name only the faults with --alarm-on."
-            )
-        return replace(self, alarm_on=faults)
+def settled(policy: Policy | None, card: Card) -> Policy:
+    """A policy whose ``alarm_on`` lists a model's faults, which by default its card names."""
+    policy, labels = policy or Policy(), card.labels
+    if wrong := [each for each in policy.alarm_on or () if each not in (*labels, UNKNOWN)]:
+        raise UsageError(
+            f"The model has no label {listing(wrong)}. Alarm on any of: "
+            f"{listing([*labels, UNKNOWN], 30)}."
+        )
+    faults = policy.alarm_on or [each for each in labels if each not in card.healthy]
+    if not faults:
+        raise UsageError(
+            f"None of {listing(labels)} is a fault, so nothing would raise an alarm. "
+            "Name the labels that should, with --alarm-on."
+        )
+    if not (policy.alarm_on or card.healthy):
+        log.warning(
+            f"None of {listing(labels)} is known to be healthy, so every one raises an alarm. "
+            "Name only the faults with --alarm-on, or train with --healthy."
+        )
+    return replace(policy, alarm_on=faults)
 
 
 @dataclass
@@ -115,13 +87,11 @@ class Verdict:
             return readable or STARTING
         return SUSPECT if self._faulty.leader == _FAULT else HEALTHY
 
-    def add(self, label: str, trouble: str | None, weight_s: float) -> None:
-        """Count an answer. ``trouble`` is `STOPPED` or `SENSOR_FAULT`, if either is why it is
-        unknown. Such answers, and other unknown ones, neither raise an alarm nor clear it.
-        """
-        policy = self.policy
+    def add(self, answer: Assessment, weight_s: float) -> None:
+        """Count an answer. One that is unknown neither raises an alarm nor clears it."""
+        policy, label = self.policy, answer.label
         faulty = label in (policy.alarm_on or ())
-        unreadable = trouble or (UNKNOWN if label == UNKNOWN and not faulty else None)
+        unreadable = answer.halt or (UNKNOWN if label == UNKNOWN and not faulty else None)
         self._readable.add(unreadable or _GOOD, weight_s)
         if unreadable:
             return

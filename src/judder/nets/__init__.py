@@ -10,7 +10,6 @@ require("train", "judder.nets")
 
 from judder.nets.baselines import Baseline  # noqa: E402
 from judder.nets.p2vit import P2ViT  # noqa: E402
-from judder.nets.svm import Svm  # noqa: E402
 from judder.nets.vit import SeReViT  # noqa: E402
 
-__all__ = ["Baseline", "P2ViT", "SeReViT", "Svm"]
+__all__ = ["Baseline", "P2ViT", "SeReViT"]

@@ -70,7 +70,7 @@ class Pyramid(nn.Module):
         return encoded.index_select(1, self.filled)
 
 
-class Block(nn.Module):
+class PoolingBlock(nn.Module):
     def __init__(
         self, width: int, heads: int, expansion: int, pre_norm: bool, depthwise: bool
     ) -> None:
@@ -121,7 +121,12 @@ class Block(nn.Module):
 
 class Stage(nn.Module):
     def __init__(
-        self, patch: int, inputs: int, width: int, pyramid: Pyramid | None, blocks: list[Block]
+        self,
+        patch: int,
+        inputs: int,
+        width: int,
+        pyramid: Pyramid | None,
+        blocks: list[PoolingBlock],
     ) -> None:
         super().__init__()
         self.patch = patch, patch
@@ -178,7 +183,7 @@ class P2ViT(nn.Module):
             grid = size[0] >> (index + 2), size[1] >> (index + 2)
             pyramid = Pyramid(grid, width, pool_ratios[index]) if pool_ratios else None
             blocks = [
-                Block(width, heads[index], expansions[index], pre_norm, depthwise)
+                PoolingBlock(width, heads[index], expansions[index], pre_norm, depthwise)
                 for _ in range(depths[index])
             ]
             self.stages.append(Stage(2 if index else 4, inputs, width, pyramid, blocks))

@@ -31,7 +31,7 @@ def head_norms(logits: Tensor, norm: Norm) -> Tensor:
     return columns.amax(-1) if norm == "induced" else columns.sum(-1)  # a root keeps the order
 
 
-class Block(nn.Module):
+class EncoderBlock(nn.Module):
     """A pre-norm encoder block. Every head is as wide as the embedding, as Eq. 5 requires.
 
     Tokens meet each head's query and key weights one after the other, and later its value and
@@ -56,7 +56,7 @@ class Block(nn.Module):
         """With ``class_token_only``, no other token is given an output."""
         tokens, width = int(x.shape[1]), int(x.shape[2])
         rows = 1 if class_token_only else tokens
-        fold = torch.jit.is_tracing() or len(x) * tokens > 2 * width  # type: ignore[attr-defined,no-untyped-call]
+        fold = torch.compiler.is_exporting() or len(x) * tokens > 2 * width
         key, value = self.key_value.weight.to(x.dtype).view(2, self.heads, width, width).unbind()
         normed, probe = self.norm1(x), self._probe(key, fold)
 
@@ -157,7 +157,9 @@ class SeReViT(nn.Module):
         self.positions = nn.Parameter(
             position_std * torch.randn(1, math.prod(self.grid) + 1, width)
         )
-        self.blocks = nn.ModuleList(Block(width, heads, mlp, attention, norm) for _ in range(depth))
+        self.blocks = nn.ModuleList(
+            EncoderBlock(width, heads, mlp, attention, norm) for _ in range(depth)
+        )
         self.alpha = nn.Parameter(torch.tensor(0.5)) if attention == "revit" else None
         self.norm = nn.LayerNorm(width)
         self.head = nn.Linear(width, classes)

@@ -7,22 +7,22 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from judder.data import Dataset
+from judder.data import Dataset, Entry
 from judder.data.folder import manifests_in
 from judder.data.public import fetch
 from judder.errors import ModelError, UsageError, listing, require
-from judder.evaluation.experiment import absolute
 from judder.evaluation.jobs import job_key, run_jobs
 from judder.files import PathLike, replacing, writable
 from judder.papers import p2vit, p2vit_report, serevit, serevit_report
+from judder.papers.charts import write_study
 from judder.papers.cost import Cost, measure
 from judder.papers.protocol import Case, Variant
+from judder.papers.study import Study
 from judder.papers.summary import INTERVALS, Results, cost_table
 from judder.papers.trials import Runs, read, run_trial
 from judder.progress import bar
-from judder.report.study import Study, write_study
+from judder.tasks.classify.presets import BASELINES
 from judder.threads import cores
-from judder.training.presets import BASELINES
 
 log = logging.getLogger(__name__)
 
@@ -142,7 +142,7 @@ def _dataset(name: str, path: Path, out: Path) -> Dataset:
         path = fetch(public, out / "data" / public, copy=path).manifest if public else path
     data = Dataset(path)
     data.entries[0].source()  # a wrong path is the more useful thing to say
-    return Dataset(map(absolute, data))
+    return Dataset(map(Entry.absolute, data))
 
 
 def _checked(case: Case, notes: list[str]) -> Case:

@@ -3,6 +3,7 @@
 import statistics
 import time
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from pydantic import BaseModel
@@ -11,6 +12,8 @@ from judder.data.splits import Split
 from judder.papers.protocol import Trial
 from judder.papers.trials import divide, plan_for
 from judder.progress import Update
+from judder.tasks.classify.card import window_card
+from judder.tasks.classify.fit import fit
 
 _TIMED_S, _LEAST_RUNS = 1.0, 7
 
@@ -29,13 +32,12 @@ def measure(trial: Trial, update: Update) -> Cost:
     from torch.nn.attention import SDPBackend, sdpa_kernel
     from torch.utils.flop_counter import FlopCounterMode
 
-    from judder.training.export import restore
-    from judder.training.fit import fit
+    from judder.tasks.classify.network import restore
 
     trial = replace(trial, budget=replace(trial.budget, epochs=1, steps=1, batch=2))
     plan = plan_for(trial)
     model = fit(plan, Split(divide(trial, plan)[0].train, []), seed=trial.seed, update=update)
-    card = model.window_card
+    card = window_card(model)
     image = np.random.default_rng(0).uniform(-1, 1, (1, *card.frontend.shape)).astype(np.float32)
     times: list[float] = []
     while len(times) < _LEAST_RUNS or sum(times) < _TIMED_S:
@@ -43,7 +45,13 @@ def measure(trial: Trial, update: Update) -> Cost:
         model.graph(image)
         times.append(time.perf_counter() - start)
     parameters = flops = None
-    if card.network:
+    if card.network and card.network.kind == "Svm":
+        vectors, classes = cast("int", card.network.options["vectors"]), len(card.labels)
+        parameters, flops = (
+            vectors * (image.size + classes) + classes,
+            2 * vectors * (image.size + classes),
+        )
+    elif card.network:
         net = restore(model)
         parameters = sum(each.numel() for each in net.parameters())
         # Fused attention would hide its products from the counter.

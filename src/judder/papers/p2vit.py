@@ -71,7 +71,7 @@ def cases(data: Mapping[str, Dataset], notes: list[str], *, quick: bool) -> list
         stages = find_stages(cuts, "em")
         cuts = stages.label(cuts)
         notes.append(stages.describe())
-    if {cut.asset for cut in cuts} <= _PHM_ASSETS and not cuts.entries[0].channels:
+    if {cut.asset for cut in cuts} <= _PHM_ASSETS and not cuts.entries[0].metadata.channel:
         names = [channel.name for channel in cuts.entries[0].source().channels]
         if len(names) == _PHM_CHANNELS:  # the paper leaves out the last, acoustic emission
             cuts = Dataset(cuts, channel=names[:-1])

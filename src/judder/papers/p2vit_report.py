@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import astuple, replace
 
 from judder.papers.p2vit import COMPARED, LEVELS, P2VIT, PICTURES, POINTWISE, UNPOOLED
+from judder.papers.study import Bars, Estimate, Radar, Section, Table
 from judder.papers.summary import Results, ablation, verdict
-from judder.report.study import Bars, Cell, Radar, Section, Table
 
 _MEASURES = ["Precision", "Recall", "Specificity", "F1"]
 # The paper gives its other models only in charts, and as leads in its text.
@@ -36,7 +36,7 @@ def sections(everything: Results) -> Iterator[Section]:
     }
     if ours := accuracies.get(P2VIT.title, {}).get(results.leaky.split):
         accuracies[P2VIT.title][results.leaky.split] = replace(ours, reported=_ACCURACY)
-    chance = [Cell(100 * each.scores().chance) for each in splits]
+    chance = [Estimate(100 * each.scores().chance) for each in splits]
     rows = [[title, *cells.values()] for title, cells in accuracies.items()]
     header = ["Model", *(each.split.capitalize() for each in splits)]
     yield Table("summary", "Every model", header, [*rows, ["Commonest class", *chance]], _LEADS)
@@ -61,7 +61,7 @@ def _table_4(results: Results, name: str) -> Table:
         [
             label,
             *(
-                Cell(100 * value, reported=theirs)
+                Estimate(100 * value, reported=theirs)
                 for value, theirs in zip(
                     astuple(each), reported.get(label, [None] * 4), strict=False
                 )

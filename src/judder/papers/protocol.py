@@ -9,8 +9,8 @@ from typing import Any
 from judder.data import Dataset, Entry
 from judder.data.corpus import Corpus
 from judder.data.store import Store
-from judder.model.card import Network
-from judder.training.presets import BASELINES, PRESETS, Preset, Recipe
+from judder.tasks.classify.card import Architecture
+from judder.tasks.classify.presets import BASELINES, PRESETS, Preset, Recipe
 
 # In a few hundred steps, these hardly learn at a rate that the other baselines can bear.
 _NORMALISED = BASELINES.keys() - {"alexnet", "squeezenet", "vgg", "vit-b16"}
@@ -62,7 +62,9 @@ class Case:
 
     def read(self) -> Corpus:
         with quietly():
-            corpus = Corpus.gather(Dataset(self.entries), Store())
+            corpus = Corpus.gather(
+                [e for e in Dataset(self.entries) if e.label], Store(), classes=True
+            )
         if self.snr_db is not None:
             corpus.add_noise(self.snr_db, min(item.sample_rate for item in corpus.items), 0)
         if self.by_channel:
@@ -134,7 +136,9 @@ class Trial:
             )
         return replace(
             paper,
-            network=Network(kind=base.network.kind, options={**options, **self.variant.options}),
+            network=Architecture(
+                kind=base.network.kind, options={**options, **self.variant.options}
+            ),
             recipe=recipe,
             transform=lambda _: transform,
             image=(budget.image, budget.image),

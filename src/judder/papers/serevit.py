@@ -115,7 +115,7 @@ def _cwru(data: Dataset, notes: list[str]) -> tuple[list[Case], list[Case]]:
         names = [str(number + load) for number in numbers]
         if missing := [f"{name}.mat" for name in names if name not in files]:
             raise DataError(f"The CWRU data lack {listing(missing)}. Get them: judder fetch cwru")
-        return [_with(files[name], channel=f"{end}_time", role=role) for name in names]
+        return [files[name].given(channel=f"{end}_time", role=role) for name in names]
 
     def targets(end: str) -> list[Case]:
         return [
@@ -151,16 +151,12 @@ def _paderborn(data: Dataset, notes: list[str]) -> list[Case]:
     found = []
     for name, setting in zip(T2, _SETTINGS, strict=True):
         rows = [
-            e for e in data if e.asset in roles and e.cells.get("setting") in (setting, name[3:])
+            e
+            for e in data
+            if e.asset in roles and e.metadata["setting"].text in (setting, name[3:])
         ]
         if {entry.asset for entry in rows} >= set(trained):
-            found.append(
-                Case(name, [_with(e, role=roles[e.asset]) for e in rows], _SHARES, 200_000)
-            )
+            found.append(Case(name, [e.given(role=roles[e.asset]) for e in rows], _SHARES, 200_000))
         else:
             notes.append(f"{name} is skipped: not every class has the setting {setting}.")
     return found
-
-
-def _with(entry: Entry, **cells: str) -> Entry:
-    return replace(entry, cells={**entry.cells, **cells})

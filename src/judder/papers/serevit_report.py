@@ -8,8 +8,8 @@ import numpy as np
 
 from judder.papers.protocol import Variant
 from judder.papers.serevit import COMPARED, FIXED, GRID, NORMS, PLAIN, SEREVIT, T1, T2, noisy
+from judder.papers.study import Bars, Estimate, Section, Table
 from judder.papers.summary import Results, ablation, verdict
-from judder.report.study import Bars, Cell, Section, Table
 
 _GROUPS = {
     "T1": T1,
@@ -101,7 +101,7 @@ def _tables(
             yield Table(f"{name}-{split}", f"{title}, under {each.split}", ["Model", *run], rows)
 
 
-def _cell(results: Results, variant: Variant, cases: Sequence[str]) -> Cell | None:
+def _cell(results: Results, variant: Variant, cases: Sequence[str]) -> Estimate | None:
     cell = results.of(variant, cases).accuracy()
     return cell and replace(cell, reported=_reported(variant, cases) if results.leaky else None)
 
@@ -116,21 +116,23 @@ def _heads(results: Results) -> Iterator[Table]:
     if results:
         ranked = np.sort([run.head_shares or [] for run in results.runs])[..., ::-1].mean(axis=0)
         header = ["Block", "Commonest head", *(f"Rank {n + 1}" for n in range(1, ranked.shape[1]))]
-        rows = [[str(n), *(Cell(100 * each) for each in row)] for n, row in enumerate(ranked, 1)]
+        rows = [
+            [str(n), *(Estimate(100 * each) for each in row)] for n, row in enumerate(ranked, 1)
+        ]
         yield Table("heads", "How often each head is selected, in per cent", header, rows)
 
 
 def _improvement(results: Results, number: int, group: str) -> Iterator[Bars]:
     """TI: a model's mean accuracy minus the SVM's."""
     svm, *others = COMPARED
-    panels: dict[str, dict[str, dict[str, Cell | None]]] = {}
+    panels: dict[str, dict[str, dict[str, Estimate | None]]] = {}
     for name in (group, noisy(group)):
         cases = [case for case in _GROUPS[name] if results.of(svm, [case])]
         found, bars = results.of(cases=cases), {}
         for variant in found.present(others):
             theirs, base = _reported(variant, cases), _reported(svm, cases)
             bars[found.title(variant)] = {
-                "reported (leaky)": Cell(theirs - base) if theirs and base else None,
+                "reported (leaky)": Estimate(theirs - base) if theirs and base else None,
                 **{each.split: _gain(each, variant, svm) for _, each in found.splits()},
             }
         panels |= {name: bars} if bars else {}
@@ -139,6 +141,6 @@ def _improvement(results: Results, number: int, group: str) -> Iterator[Bars]:
         yield Bars(f"figure-{number}", title, "Points above the SVM", panels)
 
 
-def _gain(results: Results, variant: Variant, base: Variant) -> Cell:
+def _gain(results: Results, variant: Variant, base: Variant) -> Estimate:
     ours, theirs = (fmean(results.of(each).by_seed().values()) for each in (variant, base))
-    return Cell(100 * (ours - theirs))
+    return Estimate(100 * (ours - theirs))

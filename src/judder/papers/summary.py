@@ -7,12 +7,12 @@ from statistics import fmean
 
 import numpy as np
 
-from judder.data.splits import Exposure
+from judder.data.splits import Leakage
 from judder.evaluation.metrics import Scores, interval, scores
 from judder.papers.cost import Cost
 from judder.papers.protocol import Variant
+from judder.papers.study import Confusions, Curves, Estimate, Table
 from judder.papers.trials import Run
-from judder.report.study import Cell, Confusions, Curves, Table
 
 INTERVALS = (
     "Figures are the per cent of windows right, with a 95% interval. It covers both the spread "
@@ -38,17 +38,17 @@ class Results:
 
     @property
     def leaky(self) -> "Results":
-        return Results([run for run in self.runs if run.split == Exposure.LEAKY])
+        return Results([run for run in self.runs if run.split == Leakage.LEAKY])
 
     @property
     def held_out(self) -> "Results":
-        return Results([run for run in self.runs if run.split != Exposure.LEAKY])
+        return Results([run for run in self.runs if run.split != Leakage.LEAKY])
 
     @property
     def split(self) -> str:
         """The weakest kind of evidence among the runs."""
-        split = max((run.split for run in self.runs), key=list(Exposure).index)
-        return "the paper's split (leaky)" if split == Exposure.LEAKY else split
+        split = max((run.split for run in self.runs), key=list(Leakage).index)
+        return "the paper's split (leaky)" if split == Leakage.LEAKY else split
 
     def splits(self) -> list[tuple[str, "Results"]]:
         """Those of the two splits that have runs, each with a word for a file's name."""
@@ -72,7 +72,7 @@ class Results:
             for seed, cases in counts.items()
         }
 
-    def accuracy(self) -> Cell | None:
+    def accuracy(self) -> Estimate | None:
         if not self.runs:
             return None
         seeds = list(self.by_seed().values())
@@ -88,9 +88,9 @@ class Results:
         low, high = interval(right.astype(int).tolist(), totals.tolist())
         margin = _margin(seeds) or 0
         low, high = max(min(low, mean - margin), 0), min(max(high, mean + margin), 1)
-        return Cell(100 * mean, 100 * low, 100 * high)
+        return Estimate(100 * mean, 100 * low, 100 * high)
 
-    def lead(self, model: Variant, over: Variant) -> Cell | None:
+    def lead(self, model: Variant, over: Variant) -> Estimate | None:
         """In points. A seed fixes the split and the batches, so seeds are paired."""
         first, second = self.of(model).by_seed(), self.of(over).by_seed()
         leads = [100 * (first[seed] - second[seed]) for seed in first.keys() & second.keys()]
@@ -98,7 +98,7 @@ class Results:
             return None
         mean, margin = fmean(leads), _margin(leads)
         low, high = (None, None) if margin is None else (mean - margin, mean + margin)
-        return Cell(mean, low, high, form="+.1f")
+        return Estimate(mean, low, high, form="+.1f")
 
     def scores(self) -> Scores:
         """Pooled, for runs of one case."""
@@ -165,9 +165,9 @@ def cost_table(costs: Sequence[Cost], variants: Sequence[Variant]) -> Table:
     rows = [
         [
             titles[each.model],
-            Cell(each.parameters / 1e6, form=".2f") if each.parameters else None,
-            Cell(each.flops / 1e9, form=".2f") if each.flops else None,
-            Cell(each.latency_ms, form=".2f"),
+            Estimate(each.parameters / 1e6, form=".2f") if each.parameters else None,
+            Estimate(each.flops / 1e9, form=".2f") if each.flops else None,
+            Estimate(each.latency_ms, form=".2f"),
         ]
         for each in costs
     ]

@@ -10,17 +10,18 @@ import numpy as np
 from pydantic import BaseModel
 
 from judder.data.corpus import Corpus, Part
-from judder.data.splits import Exposure, Split, cross_validation, explain
+from judder.data.splits import Leakage, Split, cross_validation, explain
 from judder.data.store import Stored
 from judder.errors import DataError
-from judder.evaluation.examples import head_shares
 from judder.evaluation.metrics import Counts, scores
 from judder.model import Model
-from judder.model.card import Epoch
 from judder.papers.protocol import Case, Trial, quietly
 from judder.progress import Update
-from judder.training.learner import Options
-from judder.training.plan import Plan, make_plan
+from judder.tasks.classify.card import Epoch, window_card
+from judder.tasks.classify.examples import head_shares
+from judder.tasks.classify.fit import fit
+from judder.tasks.classify.plan import Plan, make_plan
+from judder.tasks.classify.settings import ClassifySettings
 
 FOLDS = 3  # PHM2010 has three cutters
 _BATCH = 32
@@ -32,7 +33,7 @@ class Run(BaseModel):
     study: str
     model: str
     case: str
-    split: Exposure
+    split: Leakage
     seed: int
     pretrained: bool
     accuracy: float
@@ -51,8 +52,6 @@ class Runs(BaseModel):
 
 
 def run_trial(trial: Trial, update: Update) -> Runs:
-    from judder.training.fit import fit
-
     start = time.process_time()
     plan = plan_for(trial)
     if trial.source:
@@ -60,7 +59,7 @@ def run_trial(trial: Trial, update: Update) -> Runs:
     split, tests = divide(trial, plan)
     model = fit(plan, split, seed=trial.seed, update=update)
     labels = plan.corpus.labels
-    scored = [(exposure, _confusions(model, plan, parts, labels)) for exposure, parts in tests]
+    scored = [(leakage, _confusions(model, plan, parts, labels)) for leakage, parts in tests]
     shares = head_shares(model, tests[0][1])
     return Runs(
         runs=[
@@ -68,7 +67,7 @@ def run_trial(trial: Trial, update: Update) -> Runs:
                 study=trial.study,
                 model=trial.variant.name,
                 case=trial.case.name,
-                split=exposure,
+                split=leakage,
                 seed=trial.seed,
                 pretrained=trial.pretrained,
                 accuracy=scores(list(confusions.values()), labels).accuracy,
@@ -77,11 +76,11 @@ def run_trial(trial: Trial, update: Update) -> Runs:
                 snr_db=trial.case.snr_db,
                 labels=labels,
                 confusions={asset: each.tolist() for asset, each in confusions.items()},
-                history=model.window_card.history,
+                history=window_card(model).history,
                 head_shares=shares,
                 cpu_s=round((time.process_time() - start) / len(scored), 1),
             )
-            for exposure, confusions in scored
+            for leakage, confusions in scored
         ]
     )
 
@@ -100,7 +99,7 @@ def read(case: Case) -> tuple[Corpus, dict[Stored, Stored]]:
 
 def plan_for(trial: Trial) -> Plan:
     corpus, signals = read(trial.case)
-    options = Options(pretrained=trial.pretrained)
+    options = ClassifySettings(pretrained=trial.pretrained)
     with quietly():
         plan = make_plan(replace(corpus), trial.variant.preset, trial.preset(), options)
     # Whatever its own habit, the forest gets the very samples that the others do.
@@ -113,8 +112,6 @@ _SOURCES: dict[str, Model] = {}  # the latest only. Training it again gives the 
 
 
 def _source_model(trial: Trial, update: Update) -> Model:
-    from judder.training.fit import fit
-
     assert trial.source
     source = replace(trial, case=trial.source[0], window=trial.source[1], source=None)
     if repr(source) not in _SOURCES:
@@ -126,15 +123,17 @@ def _source_model(trial: Trial, update: Update) -> Model:
 
 def asset_folds(plan: Plan, seed: int) -> list[Split]:
     parts = [Part(item) for item in plan.corpus.items]
-    return cross_validation(parts, group_by="asset", folds=FOLDS, window_s=plan.window_s, seed=seed)
+    return cross_validation(
+        parts, group_by="asset", folds=FOLDS, window_s=plan.frontend.window_s, seed=seed
+    )
 
 
-def divide(trial: Trial, plan: Plan) -> tuple[Split, list[tuple[Exposure, list[Part]]]]:
+def divide(trial: Trial, plan: Plan) -> tuple[Split, list[tuple[Leakage, list[Part]]]]:
     """Windows to train and validate on, and the sets of windows to score."""
     rng, (validated, tested) = np.random.default_rng(trial.seed), trial.case.shares
     if trial.fold is None:
         whole = [Part(item) for item in plan.corpus.items]
-        others = [part for part in whole if part.item.entry.cells.get("role") == "other"]
+        others = [part for part in whole if part.item.entry.metadata["role"].text == "other"]
         fold = Split([part for part in whole if part not in others], others)
     else:
         fold, tested = asset_folds(plan, trial.seed)[trial.fold], 0
@@ -151,14 +150,14 @@ def divide(trial: Trial, plan: Plan) -> tuple[Split, list[tuple[Exposure, list[P
         raise DataError(
             f"{trial.case.name} has too few windows of {trial.window} samples to split."
         )
-    tests = [(Exposure.LEAKY, test)] if test else []
+    tests = [(Leakage.LEAKY, test)] if test else []
     if fold.test:
-        exposure, _ = explain(("", each) for each in fold.exposures())
-        tests.append((exposure, _windows(plan, fold.test, trial.case.points)))
+        leakage, _ = explain(("", each) for each in fold.leakages())
+        tests.append((leakage, _windows(plan, fold.test, trial.case.points)))
     most = trial.budget.scored
     return Split(train, validation), [
-        (exposure, [parts[n] for n in sorted(rng.permutation(len(parts))[:most])])
-        for exposure, parts in tests
+        (leakage, [parts[n] for n in sorted(rng.permutation(len(parts))[:most])])
+        for leakage, parts in tests
     ]
 
 
@@ -186,7 +185,7 @@ def _confusions(
         batch = parts[first : first + _BATCH]
         stored = [plan.conditioned(part.item) for part in batch]
         windows = [each.read(*p.bounds(each.length)) for p, each in zip(batch, stored, strict=True)]
-        answers = model.predict_windows(np.array(windows)).argmax(axis=1)
+        answers = window_card(model).probabilities(model.graph, np.array(windows)).argmax(axis=1)
         for part, answer in zip(batch, answers, strict=True):
             counts = by_asset[part.item.entry.asset or f"recording {part.item.origin}"]
             counts[labels.index(part.item.label), labels.index(model.labels[answer])] += 1

@@ -25,7 +25,7 @@ class Orders(NamedTuple):
     ftf: float = 0.0
 
     def impacts(self, fault: str) -> float:
-        """How often a defect strikes in each turn of the shaft."""
+        """How often a defect strikes in each revolution of the shaft."""
         return {"outer": self.bpfo, "inner": self.bpfi, "ball": 2 * self.bsf}[fault]
 
 
@@ -57,7 +57,7 @@ class Bearing:
 
     @property
     def bsf(self) -> float:
-        """The ball's spin. A defect on it strikes twice in each turn."""
+        """The ball's spin. A defect on it strikes twice in each revolution."""
         return self.pitch_diameter_mm / (2 * self.ball_diameter_mm) * (1 - self._ratio**2)
 
     @property
@@ -80,9 +80,9 @@ class Defect:
     def strikes(
         self, rng: np.random.Generator, bearing: Bearing, start: float, stop: float
     ) -> tuple[Floats, Floats]:
-        """When each passage over the defect comes, in turns of the shaft, and its force."""
+        """When each passage over the defect comes, in revolutions of the shaft, and its force."""
         cage = bearing.ftf * (1 - self.slip)
-        # Impacts in each turn of the shaft, and how fast the defect goes round the load zone.
+        # Impacts in each revolution of the shaft, and how fast the defect goes round the load zone.
         order, carried = {
             "outer": (bearing.balls * cage, 0.0),
             "inner": (bearing.balls * (1 - cage), 1.0),
@@ -98,9 +98,9 @@ class Defect:
         return at, sizes
 
 
-def stribeck(turns: Floats, load_zone: float) -> Floats:
+def stribeck(revolutions: Floats, load_zone: float) -> Floats:
     """Stribeck's load distribution for point contact, around the ring from the load's direction."""
-    share: Floats = 1 - (1 - np.cos(2 * np.pi * turns)) / (2 * load_zone)
+    share: Floats = 1 - (1 - np.cos(2 * np.pi * revolutions)) / (2 * load_zone)
     return np.asarray(share.clip(0) ** 1.5)
 
 
@@ -137,16 +137,19 @@ class BearingRig:
         length, shaft_hz = round(duration_s * sample_rate), rpm / 60
         time = np.arange(length) / sample_rate
         wander = 0.002 * np.sin(2 * np.pi * (rng.uniform(0.1, 0.5) * time + rng.uniform()))
-        turns = shaft_hz * (time + np.cumsum(wander) / sample_rate) + rng.uniform()
+        revolutions = shaft_hz * (time + np.cumsum(wander) / sample_rate) + rng.uniform()
 
         signal = np.zeros(length)
         for order, size in enumerate(self.harmonics, 1):
-            signal += size * np.sin(2 * np.pi * (order * turns + rng.uniform()))
+            signal += size * np.sin(2 * np.pi * (order * revolutions + rng.uniform()))
         slope = (np.fft.rfftfreq(length, 1 / sample_rate) + 20) ** -self.noise_slope
         signal += 0.7 * unit_rms(np.fft.irfft(np.fft.rfft(rng.normal(size=length)) * slope, length))
         signal += 0.7 * unit_rms(self.modes.respond(rng.normal(size=length), sample_rate))
         if self.condition != "healthy":
-            force = impulses(*self.defect.strikes(rng, self.bearing, turns[0], turns[-1]), turns)
+            force = impulses(
+                *self.defect.strikes(rng, self.bearing, revolutions[0], revolutions[-1]),
+                revolutions,
+            )
             signal += self.severity * unit_rms(self.modes.respond(force, sample_rate))
         name = f"simulated {self.condition} bearing"
         return Recording(self.level_g * signal, sample_rate, ["vibration"], ["g"], name=name)

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Mapping
 
 from judder.errors import DataError, listing
 from judder.physics.bearings import Bearing, Orders
@@ -27,7 +26,7 @@ _MAKER = "(?:SKF|FAG|NSK|NTN|KOYO|NACHI|TIMKEN|LDK|MB|REXNORD)?"
 _NUMBER = r"(\d{1,5}(?:\.\d+)?)"
 _GEOMETRY = re.compile(rf"(\d{{1,3}})[X×*]{_NUMBER}/{_NUMBER}(?:@{_NUMBER})?")
 _ORDER = re.compile(r"(bpfo|bpfi|bsf|ftf)\s*[=:]\s*(\d+(?:[.,]\d+)?)[,;\s]*")
-_HOW = (
+HOW_TO_NAME = (
     "its geometry as BALLSxBALL_DIAMETER/PITCH_DIAMETER[@CONTACT_ANGLE], such as 9x7.94/39.04, or "
     "its orders, as in bpfo=3.585,bpfi=5.415"
 )
@@ -49,24 +48,16 @@ def find_bearing(text: str) -> Bearing:
             return bearing
     raise DataError(
         f"The bearing {text!r} is not in the catalogue, which has {listing(CATALOGUE)}. "
-        f"Give {_HOW}."
+        f"Give {HOW_TO_NAME}."
     )
 
 
-def orders_of(cells: Mapping[str, str]) -> Orders:
-    """The orders in a manifest's row, or else those of its ``bearing``."""
-    given = {name: float(cells[name]) for name in Orders._fields if cells.get(name)}
-    text = cells.get("bearing", "").strip().lower()
+def orders_of(bearing: str, given: dict[str, float] | None = None) -> Orders:
+    """The given orders, or else those of a designation, a geometry or ``bpfo=...,bpfi=...``."""
+    text = bearing.strip().lower()
     if not given and not _ORDER.sub("", text):
         given = {name: float(value.replace(",", ".")) for name, value in _ORDER.findall(text)}
-    if given:
-        return _checked(given)
-    if cells.get("bearing"):
-        return _checked(find_bearing(cells["bearing"]).orders._asdict())
-    raise DataError(
-        "No bearing is given. Pass --bearing, or add a bearing column to the manifest: its "
-        f"designation, {_HOW}."
-    )
+    return _checked(given or find_bearing(bearing).orders._asdict())
 
 
 def _checked(given: dict[str, float]) -> Orders:

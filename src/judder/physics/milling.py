@@ -24,7 +24,7 @@ class Cutter:
         )
         self.final_wear_um = rng.uniform(170, 220)
         self.pressure = rng.uniform(0.9, 1.1)
-        self.engagement = rng.uniform(0.2, 0.25)  # of a turn, for each tooth
+        self.engagement = rng.uniform(0.2, 0.25)  # of a revolution, for each tooth
         self.modes = [Modes.random(rng, 2000, 12_000) for _ in range(3)]
 
     def wear_um(self, life: float) -> float:
@@ -40,13 +40,13 @@ class Cutter:
         length = round(duration_s * sample_rate)
         share = np.arange(length) / length
         immersion = np.clip(np.minimum(share, 1 - share) / 0.03, 0, 1)
-        turns = self.rpm / 60 * duration_s * share + rng.uniform()
+        revolutions = self.rpm / 60 * duration_s * share + rng.uniform()
         worn = wear_um / 100
         hardness = self.pressure * rng.lognormal(0, 0.03)
 
         force, contact = np.zeros((3, length)), np.zeros(length)
         for tooth, runout in enumerate(self.runout):
-            phase = (turns + tooth / self.flutes) % 1
+            phase = (revolutions + tooth / self.flutes) % 1
             angle = 2 * np.pi * phase
             edge = np.clip(np.minimum(phase, self.engagement - phase) / 0.02, 0, 1) * immersion
             # Shearing grows with the chip's thickness; rubbing grows with the worn flank.

@@ -38,10 +38,10 @@ class Modes:
         return np.fft.irfft(np.fft.rfft(force) * response, len(force))
 
 
-def impulses(at: Floats, sizes: Floats, turns: Floats) -> Floats:
-    """Blows at these angles of a shaft whose angle at each sample is ``turns``, unaliased."""
-    length = len(turns)
-    position = np.interp(at, turns, np.arange(length) * _OVERSAMPLING).astype(int)
+def impulses(at: Floats, sizes: Floats, revolutions: Floats) -> Floats:
+    """Blows at these angles of a shaft whose angle at each sample is ``revolutions``, unaliased."""
+    length = len(revolutions)
+    position = np.interp(at, revolutions, np.arange(length) * _OVERSAMPLING).astype(int)
     fine = np.bincount(position, sizes, length * _OVERSAMPLING)
     return np.fft.irfft(np.fft.rfft(fine)[: length // 2 + 1], length)
 

@@ -47,5 +47,5 @@ def zone_limits(machine_class: str) -> tuple[float, float, float]:
     return MACHINE_CLASSES[name]
 
 
-def zone(velocity_mm_s: float, machine_class: str) -> str:
-    return list(ZONES)[bisect_left(zone_limits(machine_class), velocity_mm_s)]
+def zone(velocity_mm_s: float, limits: tuple[float, float, float]) -> str:
+    return list(ZONES)[bisect_left(limits, velocity_mm_s)]

@@ -3,47 +3,44 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from judder import __version__
+from judder.assessment import Assessment
 from judder.data import Data, Dataset
 from judder.data.inspection import Inspection
 from judder.errors import DataError
-from judder.evaluation import Evaluation
-from judder.evaluation.novelty import NoveltyEvaluation
-from judder.evaluation.wear import WearEvaluation
 from judder.files import PathLike, replacing
-from judder.model import Model, Prediction
+from judder.model import Model
+from judder.model.task import Result
+from judder.registry import task_module, task_of
 from judder.report import figures, trends
 
 __all__ = ["write_evaluation", "write_inspection", "write_trend"]
 
-_Result = Evaluation | WearEvaluation | NoveltyEvaluation
-_PAGES = {
-    Evaluation: "evaluation.html",
-    WearEvaluation: "wear.html",
-    NoveltyEvaluation: "novelty.html",
-}
 _TABLE_ROWS = 500
 _DRAWN_CHANNELS = 48
 
 
 def write_evaluation(
-    path: PathLike, results: _Result | Sequence[_Result], *, banner: str | None = None
+    path: PathLike, results: Result | Sequence[Result], *, banner: str | None = None
 ) -> None:
     """The verdict in words, then the evidence, for one evaluation or several."""
     results = results if isinstance(results, Sequence) else [results]
-    write_page(path, _PAGES[type(results[0])], results=results, trends=trends, banner=banner)
+    task = task_of(results[0])
+    values = {"results": results, "own": task_module(task, "figures"), "banner": banner}
+    write_page(path, f"{task}/evaluation.html", **values, trends=trends)
 
 
 def write_trend(
-    path: PathLike, model: Model, data: Data, answers: Sequence[Prediction | DataError]
+    path: PathLike, model: Model, data: Data, answers: Sequence[Assessment | DataError]
 ) -> None:
     """Each asset's answers in order. ``answers`` are those of ``model.predict_all(data)``."""
     assets = trends.trends(Dataset(data).entries, answers)
     errors = [str(each) for each in answers if isinstance(each, DataError)]
     values = {"card": model.card, "assets": assets, "errors": errors}
-    write_page(path, "trend.html", **values, trends=trends, banner=None)
+    own = task_module(task_of(model.card), "figures")
+    write_page(path, "trend.html", **values, own=own, trends=trends, banner=None)
 
 
 def write_inspection(path: PathLike, inspection: Inspection) -> None:
@@ -58,7 +55,7 @@ def write_inspection(path: PathLike, inspection: Inspection) -> None:
 
 def write_page(path: PathLike, template: str, **values: object) -> None:
     environment = Environment(
-        loader=PackageLoader(__name__),
+        loader=ChoiceLoader([PackageLoader(__name__), PackageLoader("judder", "tasks")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

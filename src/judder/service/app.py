@@ -24,7 +24,6 @@ from starlette.requests import ClientDisconnect
 from judder import __version__
 from judder.data import Entry
 from judder.errors import JudderError
-from judder.monitor.blocks import checked_settings
 from judder.service import exports, openapi
 from judder.service.engine import Engine
 from judder.service.guard import Guard, refusal
@@ -53,7 +52,7 @@ def create_app(
     app.add_exception_handler(HTTPException, _refuse)
     app.add_exception_handler(RequestValidationError, _refuse)
     app.add_exception_handler(ClientDisconnect, _refuse)
-    model, history, uploads = engine.model, engine.history, Uploads()
+    model, history, uploads = engine.model, engine.history, Uploads(engine.model.card.columns)
 
     @contextmanager
     def noting_refusals(name: str) -> Iterator[None]:
@@ -99,8 +98,8 @@ def create_app(
         """Answer for one file, as `judder predict --json` does. Nothing is kept."""
 
         def job(entry: Entry, file: str) -> Row:
-            cells = checked_settings(file, {**engine.defaults, **entry.cells})
-            return model.predict(replace(entry, cells=cells)).to_dict() | {"file": file}
+            known = replace(entry, metadata=engine.defaults.under(entry))
+            return model.predict(known).to_dict() | {"file": file}
 
         return _json(await uploads.answer(request, job))
 
@@ -189,6 +188,8 @@ def create_app(
             "alarm_on": engine.policy.alarm_on,
             "version": __version__,
             "task": model.card.task,
+            "whole": model.card.whole_recordings,
+            "inputs": model.card.columns,
         }
         now = {"time": time.time(), "problems": all_problems(), "refusals": list(engine.refusals)}
         return _json(about | now)

@@ -19,15 +19,17 @@ from judder.data import Entry
 from judder.errors import JudderError
 from judder.model import Model
 from judder.monitor import Block, Event, Monitor, Policy
+from judder.monitor.alarms import settled
 from judder.monitor.monitor import Step
 from judder.monitor.pieces import Piece, answer
+from judder.monitor.settings import StreamSettings
 from judder.service.history import FileMark, History, Row
 from judder.service.metrics import Metrics
 from judder.service.wire import RefusedError, checked_name
+from judder.settings.serving import Plant
 
 log = logging.getLogger(__name__)
 
-MAX_STREAMS = 1000
 MAX_WAIT_S = 0.5  # a queue older than this takes nothing more
 MAX_WAITING_BYTES, MAX_WAITING_OF_STREAM = 16 << 20, 32
 
@@ -37,7 +39,7 @@ _CHORES_S = 1.0
 
 
 @dataclass
-class _Job:
+class _Queued:
     name: str
     accept: Callable[[Monitor], list[Step]]
     size: int = 0
@@ -57,17 +59,18 @@ class Engine:
         policy: Policy | None = None,
         defaults: Mapping[str, Any] | None = None,
         machines: Mapping[str, Mapping[str, Any]] | None = None,
-        max_streams: int = MAX_STREAMS,
+        max_streams: int = Plant.max_streams,
     ) -> None:
         self.model, self.history, self.max_streams = model, history, max_streams
-        self.policy = (policy or Policy()).for_labels(model.labels)
-        self.defaults, self._machines = dict(defaults or {}), machines or {}
+        self.policy = settled(policy, model.card)
+        self._defaults, self._machines = dict(defaults or {}), machines or {}
+        self.defaults = StreamSettings().taking(self._defaults, "The options", model.card.columns)
         self.statuses: dict[str, Row] = {}  # as last written; each is replaced, never changed
         self.refusals: deque[Row] = deque(maxlen=20)
         self.trouble: str | None = None  # why the history cannot be written, while it cannot
         self.on_change: Callable[[str, Row | None], None] = lambda name, status: None
         self.metrics = Metrics(self.statuses)
-        self._jobs: deque[_Job] = deque()
+        self._jobs: deque[_Queued] = deque()
         self._waiting: Counter[str] = Counter()
         self._waiting_bytes = 0
         self._queue, self._stopping = threading.Condition(), False
@@ -79,7 +82,6 @@ class Engine:
             name: self._monitor(checked_name(name), saved.get(name))
             for name in dict.fromkeys([*saved, *self._machines])
         }
-        self._monitor("the default settings")  # refuses wrong ones now
         self._alarms: dict[str, Row | None] = {
             alarm["stream"]: alarm for alarm in history.alarms(only_open=True)
         }
@@ -98,7 +100,7 @@ class Engine:
 
     def push(self, name: str, block: Block, size: int) -> Future[Row]:
         """Queue a block that arrived as ``size`` bytes, or refuse it at once with 429."""
-        job = _Job(checked_name(name), partial(Monitor.accept, block=block), size)
+        job = _Queued(checked_name(name), partial(Monitor.accept, block=block), size)
         with self._queue:
             late = bool(self._jobs) and job.arrived - self._jobs[0].arrived > MAX_WAIT_S
             if late or self._waiting_bytes + size > MAX_WAITING_BYTES:
@@ -114,7 +116,7 @@ class Engine:
         with self._reading:
             piece = (self.monitors.get(name) or self._monitor(checked_name(name))).read(entry)
             piece.file = file
-            job = _Job(name, partial(Monitor.accept_whole, piece=piece), mark=mark)
+            job = _Queued(name, partial(Monitor.accept_whole, piece=piece), mark=mark)
             return self._submit(job).result()
 
     def acknowledge(self, number: int) -> Row:
@@ -141,7 +143,7 @@ class Engine:
         if not any(refusal.items() <= each.items() for each in list(self.refusals)):
             self.refusals.append(refusal | {"time": time.time()})
 
-    def _submit(self, job: _Job) -> Future[Row]:
+    def _submit(self, job: _Queued) -> Future[Row]:
         with self._queue:
             if self._stopping:
                 raise RefusedError(503, "The server is shutting down.")
@@ -152,7 +154,7 @@ class Engine:
             self._queue.notify()
         return job.reply
 
-    def _take(self) -> list[_Job] | None:
+    def _take(self) -> list[_Queued] | None:
         with self._queue:
             self._queue.wait_for(lambda: self._jobs or self._stopping, _CHORES_S)
             if self._stopping and not self._jobs:
@@ -180,7 +182,7 @@ class Engine:
             chores_at = started + _CHORES_S if started > chores_at else chores_at
             time.sleep(max(started + _ROUND_S - time.monotonic(), 0))
 
-    def _answer(self, jobs: list[_Job], *, chores: bool) -> None:
+    def _answer(self, jobs: list[_Queued], *, chores: bool) -> None:
         accepted = []
         for job in jobs:
             try:
@@ -251,9 +253,9 @@ class Engine:
             "state": monitor.state,
             "alarm": self._alarms.get(name),
             "latest": monitor.latest,
-            "last_seen": monitor.last_seen,
-            "seq": monitor.seq,
-            "settings": monitor.settings,
+            "last_seen": monitor.sequence.last_seen,
+            "seq": monitor.sequence.seq,
+            "settings": monitor.settings.texts,
         }
         if any(status[key] != before.get(key) for key in ("state", "alarm")):
             self.on_change(name, status)
@@ -268,7 +270,7 @@ class Engine:
         return self._monitor(name)
 
     def _monitor(self, name: str, saved: Row | None = None) -> Monitor:
-        settings = self.defaults | dict(self._machines.get(name, {}))
+        settings = self._defaults | dict(self._machines.get(name, {}))
         monitor = Monitor(self.model, name=name, policy=self.policy, saved=saved)
         monitor.set_defaults(settings)
         return monitor

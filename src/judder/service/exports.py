@@ -14,7 +14,7 @@ from judder.service.history import History, Row
 
 _TIMES = ("time", "raised", "cleared", "acknowledged")
 _RESULT = ("id", "stream", "time", "asset", "start_s", "duration_s", "state", "label", "confidence")
-_RESULT_EXTRAS = ("score", "level", "wear_um", "file", "summary", "notes")
+_RESULT_EXTRAS = ("score", "level", "wear_um", "file", "summary", "notes", "status")
 _ALARM = ("id", "stream", "label", "raised", "acknowledged", "cleared", "cause")
 
 

@@ -20,11 +20,11 @@ from judder.data.manifest import is_manifest
 from judder.data.series import in_order
 from judder.errors import DataError, JudderError, UsageError
 from judder.service.engine import Engine
-from judder.service.inputs import ThreadInput
+from judder.service.inputs import ThreadFeed
+from judder.settings.serving import Plant
 
 log = logging.getLogger(__name__)
 
-SETTLE_S = 2.0
 _TIDY_S = 3600
 _NO_STAMP = "0 0"
 _UNFINISHED = (".part", ".filepart", ".crdownload", ".temp", ".tmp")
@@ -33,12 +33,12 @@ _DATE = re.compile(r"20\d\d([-_.][01]\d([-_.][0-3]\d(\D.*)?)?|[01]\d[0-3]\d([-_ 
 _NESTED_DATE = re.compile(r"(^|/)20\d\d/[01]\d(/[0-3]\d(/[0-2]\d)?)?(?=/|$)")
 
 
-class Watcher(ThreadInput):
+class Watcher(ThreadFeed):
     """A file's stream is named by its subfolder. If the folder has a manifest, only the files that
     it lists are read, with their rows. Each of the others is reported once.
     """
 
-    def __init__(self, engine: Engine, folder: Path, settle_s: float = SETTLE_S) -> None:
+    def __init__(self, engine: Engine, folder: Path, settle_s: float = Plant.settle_s) -> None:
         if not folder.is_dir():
             raise UsageError(f"{folder} is not a folder, so it cannot be watched.")
         self._engine, self._folder, self._settle_s = engine, folder.resolve(), settle_s
@@ -100,7 +100,7 @@ class Watcher(ThreadInput):
         for entry in entries:
             path = Path(entry.name)
             # A row may come before its file. What else is empty or out of reach is to be reported.
-            stamp = _stamp(path) or ("" if entry.cells else _NO_STAMP)
+            stamp = _stamp(path) or ("" if entry.metadata.columns else _NO_STAMP)
             if path.name.lower().endswith(_UNFINISHED + _HISTORY) or not stamp:
                 continue
             same = path in before and before[path][0] == (stamp, entry)
@@ -109,7 +109,7 @@ class Watcher(ThreadInput):
                 ready.append((entry, path, stamp))
         self._done = {path: each for path, each in self._done.items() if path in self._stamps}
         self._locked = {path: each for path, each in self._locked.items() if path in self._stamps}
-        if not any(entry.cells for entry, _, _ in ready):
+        if not any(entry.metadata.columns for entry, _, _ in ready):
             ready.sort(key=lambda each: int(each[2].split()[0]))
         return ready
 
@@ -119,11 +119,11 @@ class Watcher(ThreadInput):
         """
         inside = path.is_relative_to(self._folder)
         file = path.relative_to(self._folder) if inside else Path(path.name)
-        name = entry.cells.get("stream") or _stream_of(file) or self._folder.name
+        name = entry.metadata["stream"].text or _stream_of(file) or self._folder.name
         history, key = self._engine.history, _text(str(path))
         try:
             if not history.has_file(key, stamp):
-                if not entry.cells and is_manifest(path):
+                if not entry.metadata.columns and is_manifest(path):
                     raise DataError(f"{path} is a manifest. Only {self._folder}'s own is used.")
                 if entry.error:
                     raise DataError(entry.error)

@@ -15,6 +15,7 @@ from judder.errors import DataError, JudderError, UsageError
 from judder.files import writable
 from judder.monitor import Event
 from judder.recording import Recording
+from judder.settings.serving import Plant
 
 VERSION = 1
 SLOT_S = 600  # of the long-term trend
@@ -56,7 +57,9 @@ FileMark = tuple[str, str, str]  # its path, its size and time, and its SHA-256
 class History:
     """One thread at a time may write. Any may read, each on a connection of its own."""
 
-    def __init__(self, path: Path, *, keep_days: float = 90, keep_mb: float = 2000) -> None:
+    def __init__(
+        self, path: Path, *, keep_days: float = Plant.keep_days, keep_mb: float = Plant.keep_mb
+    ) -> None:
         if not (keep_days > 0 and keep_mb >= 1):
             raise UsageError("History must be kept for more than 0 days, and in 1 MB or more.")
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
@@ -233,7 +236,7 @@ class History:
             *(stream, after or 0, limit),
         )
         rows.sort(key=lambda row: row["id"])
-        return [row | json.loads(answer) for row in rows for answer in [row.pop("answer")]]
+        return [json.loads(answer) | row for row in rows for answer in [row.pop("answer")]]
 
     def all_results(self, stream: str | None) -> Iterator[list[Row]]:
         """Up to the moment of asking, a chunk at a time."""

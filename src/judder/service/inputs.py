@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Protocol, Self
 
 
-class Input(Protocol):
+class Feed(Protocol):
     """It runs while it is entered. ``problem`` says what is wrong with it, while something is."""
 
     problem: str | None
@@ -14,7 +14,7 @@ class Input(Protocol):
     def __exit__(self, *_: object) -> None: ...
 
 
-class ThreadInput(ABC):
+class ThreadFeed(ABC):
     """An input with a thread of its own."""
 
     problem: str | None = None

@@ -10,8 +10,6 @@ import ssl
 import sys
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -24,24 +22,13 @@ from judder.errors import JudderError, UsageError
 from judder.service.engine import Engine
 from judder.service.history import Row
 from judder.service.wire import MAX_BLOCK_BYTES, RefusedError, block_of, json_fields
+from judder.settings.serving import Broker
 
 log = logging.getLogger(__name__)
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _FILTER = re.compile(r"(([^/+#]*|\+)/)*([^/+#]+|\+|#)")
 _IN_TOPIC = str.maketrans({"%": "%25", "+": "%2B", "#": "%23"})
-
-
-@dataclass(frozen=True)
-class Broker:
-    """``url`` is ``mqtt[s]://[USER[:PASSWORD]@]HOST[:PORT][/PREFIX]``."""
-
-    url: str
-    server: str  # this server's name there, which its session is kept under
-    streams: tuple[str, ...] = ("#",)  # topic filters below PREFIX/blocks/
-    password: str | None = None
-    ca: Path | None = None
-    certificate: Path | None = None  # the client's, with its key
 
 
 class MqttLink:

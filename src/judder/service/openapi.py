@@ -9,6 +9,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 
 from judder.service.wire import Message
+from judder.settings import declared
+from judder.settings.vocabulary import Vocabulary
 
 _MESSAGE = Message.model_json_schema()
 _FIELDS = _MESSAGE["properties"]
@@ -42,8 +44,7 @@ _FORM = {
     "required": ["file"],
     "properties": {
         "file": _BINARY | {"description": "A recording in any format that Judder reads."},
-        "sample_rate": {"type": "number", "description": "In Hz. It wins over the file's own."},
-        **{name: _FIELDS[name] for name in ("channel", "rpm", "bearing", "asset")},
+        **{name: _FIELDS[name] for name in declared(Vocabulary)},
     },
 }
 FILE = {

@@ -6,7 +6,9 @@ import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import quote
@@ -18,13 +20,14 @@ from judder.data import Entry
 from judder.data.series import in_order
 from judder.errors import DataError, JudderError, UsageError
 from judder.monitor import Block
+from judder.monitor.settings import StreamSettings
 from judder.recording import Samples, Signal
 from judder.service.wire import MAX_BLOCK_BYTES
 from judder.threads import finished
 
 MAX_AT_ONCE = 200
 _PATIENCE_S = 30.0  # with a server that is overloaded or restarting
-_NOT_SENT = ("file", "label", "wear_um", "stream", *Block.__annotations__)
+_NOT_SENT = ("file", "label", "wear_um", "stream", "unit", "scale", *Block.__annotations__)
 
 
 @dataclass
@@ -44,10 +47,10 @@ def streams_of(entries: Sequence[Entry], name: str | None = None) -> dict[str, l
     """One stream for each asset, in the order of its life; or else for each file."""
     streams = defaultdict(list)
     for entry in entries if name else (entries[index] for index in in_order(entries)):
-        file = PurePath(entry.cells.get("file") or PurePath(entry.name).name)
+        file = PurePath(entry.metadata["file"].text or PurePath(entry.name).name)
         stem = file.stem if file.suffix[1:2].isalpha() else file.name  # 2004.02.12 has no suffix
         own = "/".join([*(part for part in file.parent.parts[-1:] if part.strip("./")), stem])
-        streams[name or entry.cells.get("stream") or entry.asset or own].append(entry)
+        streams[name or entry.metadata["stream"].text or entry.asset or own].append(entry)
     return dict(streams)
 
 
@@ -63,7 +66,7 @@ class Replay:
             raise UsageError("--speed must be 0 or more, and --block more than 0.")
         self._url, self._speed, self._block_s = url.rstrip("/"), speed, block_s
         self._headers = {"authorization": f"Bearer {token}"} if token else {}
-        self._stop, self._whole = threading.Event(), False
+        self._stop, self._whole, self._inputs = threading.Event(), False, list[str]()
 
     def run(self, streams: dict[str, list[Entry]], *, loop: bool = False) -> list[Outcome]:
         """Send the streams side by side. Ctrl-C ends it early, with what has been sent."""
@@ -75,7 +78,7 @@ class Replay:
         ):
             try:
                 server = client.get(f"{self._url}/v1/server").raise_for_status().json()
-                self._whole = server["task"] == "wear"  # each recording is then one cut
+                self._whole, self._inputs = server["whole"], server["inputs"]
             except httpx.HTTPStatusError as error:
                 wanted = (
                     "needs its token in JUDDER_TOKEN" if error.response.status_code == 401 else ""
@@ -108,10 +111,15 @@ class Replay:
     def _recording(self, client: httpx.Client, entry: Entry, out: Outcome) -> None:
         signal = entry.open()
         rate, names = signal.require_rate(), ";".join(signal.channels)
-        fields: dict[str, Any] = {k: v for k, v in entry.cells.items() if k not in _NOT_SENT}
+        fields: dict[str, Any] = {}
+        for column, cell in entry.metadata.columns.items():
+            text = cell.value.isoformat() if isinstance(cell.value, datetime) else cell.text
+            with suppress(JudderError):  # a manifest's own column may look like a wrong setting
+                StreamSettings().taking({column: text}, "", self._inputs)
+                fields |= {} if column in _NOT_SENT else {column: text}
         fields |= {"sample_rate": rate, "channels": names, "session": uuid.uuid4().hex}
         fields |= {"units": ";".join(unit or "" for unit in signal.units)}
-        fields |= {"channel": names if entry.channels else "", "whole": self._whole}
+        fields |= {"channel": names if entry.metadata.channel else "", "whole": self._whole}
         url, due = f"{self._url}/v1/streams/{quote(out.stream, safe='')}/blocks", time.monotonic()
         for seq, (block, last) in enumerate(_blocks(signal, round(self._block_s * rate))):
             due += block.shape[1] / rate / self._speed if self._speed else 0

@@ -8,7 +8,6 @@ import socket
 import tomllib
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,37 +17,32 @@ from judder.errors import UsageError, listing
 from judder.service.app import create_app
 from judder.service.engine import Engine
 from judder.service.guard import is_loopback
-from judder.service.inputs import Input
+from judder.service.inputs import Feed
+from judder.settings.serving import Address
 
 log = logging.getLogger(__name__)
 
 MIN_TOKEN = 12
 
 
-@dataclass(frozen=True)
-class Address:
-    host: str = "127.0.0.1"
-    port: int = 8765
-    token: str | None = None
-    certificate: Path | None = None  # with its key, for HTTPS
+def check(address: Address) -> None:
+    make = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
+    if not address.token and not is_loopback(address.host):
+        raise UsageError(
+            f"Other machines can reach {address.host}, so it needs a token in JUDDER_TOKEN. {make}"
+        )
+    if address.token and not re.fullmatch(rf"[!-~]{{{MIN_TOKEN},}}", address.token):
+        raise UsageError(f"A token is {MIN_TOKEN} or more ASCII characters, no spaces. {make}")
 
-    def __post_init__(self) -> None:
-        make = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
-        if not self.token and not is_loopback(self.host):
-            raise UsageError(
-                f"Other machines can reach {self.host}, so it needs a token in JUDDER_TOKEN. {make}"
-            )
-        if self.token and not re.fullmatch(rf"[!-~]{{{MIN_TOKEN},}}", self.token):
-            raise UsageError(f"A token is {MIN_TOKEN} or more ASCII characters, no spaces. {make}")
 
-    def listen(self) -> socket.socket:
-        family = socket.AF_INET6 if ":" in self.host else socket.AF_INET
-        try:
-            listener = socket.create_server((self.host, self.port), family=family)
-        except OSError as error:
-            raise UsageError(f"Cannot listen: {error.strerror}. Check --host and --port.") from None
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return listener
+def _listen(address: Address) -> socket.socket:
+    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+    try:
+        listener = socket.create_server((address.host, address.port), family=family)
+    except OSError as error:
+        raise UsageError(f"Cannot listen: {error.strerror}. Check --host and --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def read_machines(path: Path) -> dict[str, dict[str, Any]]:
@@ -66,9 +60,10 @@ def read_machines(path: Path) -> dict[str, dict[str, Any]]:
 
 
 def run(
-    engine: Engine, address: Address, inputs: Sequence[Input] = (), banner: str | None = None
+    engine: Engine, address: Address, inputs: Sequence[Feed] = (), banner: str | None = None
 ) -> None:
     """Serve until SIGINT or SIGTERM, then finish what has been taken in."""
+    check(address)
     app = create_app(
         engine,
         token=address.token,
@@ -84,23 +79,23 @@ def run(
         proxy_headers=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
-        ssl_certfile=address.certificate,
+        ssl_certfile=address.cert,
     )
     try:
         config.load()
     except OSError as error:
         raise UsageError(
-            f"{address.certificate} must be a PEM file with a certificate and its key: {error}."
+            f"{address.cert} must be a PEM file with a certificate and its key: {error}."
         ) from None
     # uvicorn raises the signal again once it has stopped, which must not cut the rest short.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as running:
-        listener = running.enter_context(address.listen())
+        listener = running.enter_context(_listen(address))
         running.enter_context(engine)
         for each in inputs:
             running.enter_context(each)
         host = f"[{address.host}]" if ":" in address.host else address.host
-        url = f"{'https' if address.certificate else 'http'}://{host}:{listener.getsockname()[1]}/"
+        url = f"{'https' if address.cert else 'http'}://{host}:{listener.getsockname()[1]}/"
         log.warning(f"These labels raise an alarm: {listing(engine.policy.alarm_on or ())}.")
         log.warning(f"Serving on {url} until Ctrl-C.")
         gc.freeze()  # or each full collection walks every imported module, and stalls all streams

@@ -11,7 +11,7 @@ from judder.monitor import Block
 from judder.physics import BearingRig
 from judder.recording import Samples
 from judder.service.engine import Engine
-from judder.service.inputs import ThreadInput
+from judder.service.inputs import ThreadFeed
 from judder.service.wire import RefusedError
 
 NOTICE = "These machines are simulated. The compressor's bearing starts to fail within a minute."
@@ -22,7 +22,7 @@ _HEALTHY_S, _WORSENING_S = 12, 90
 
 
 @dataclass(frozen=True)
-class _Machine:
+class _Simulated:
     name: str
     rpm: float
     seed: int
@@ -30,15 +30,15 @@ class _Machine:
 
 
 _PLANT = (
-    _Machine("Feed pump", 1780, 1),
-    _Machine("Cooling fan", 1470, 2),
-    _Machine(FAILING, 1750, 3, "outer"),
-    _Machine("Mixer", 2950, 4),
-    _Machine("Standby pump", 0, 5),
+    _Simulated("Feed pump", 1780, 1),
+    _Simulated("Cooling fan", 1470, 2),
+    _Simulated(FAILING, 1750, 3, "outer"),
+    _Simulated("Mixer", 2950, 4),
+    _Simulated("Standby pump", 0, 5),
 )
 
 
-class Simulation(ThreadInput):
+class Simulation(ThreadFeed):
     """Feeds an engine ``speed`` seconds of every machine's signal each second."""
 
     def __init__(self, engine: Engine, speed: float = 1) -> None:
@@ -60,7 +60,7 @@ class Simulation(ThreadInput):
                     return
 
 
-def _signal(machine: _Machine, take: int) -> Samples:
+def _signal(machine: _Simulated, take: int) -> Samples:
     if not machine.rpm:
         return np.random.default_rng(take).normal(0, 5e-4, _TAKE_S * _RATE).astype(np.float32)
     rig = BearingRig(machine.condition, seed=machine.seed)

@@ -1,13 +1,14 @@
 """Blocks and stream names as they arrive over HTTP or MQTT, and the ways to refuse them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StrictFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat, ValidationError, create_model
 from pydantic_core import from_json
 
 from judder.errors import DataError, JudderError
 from judder.monitor import Block
+from judder.monitor.settings import StreamSettings
 
 MAX_BLOCK_BYTES = 4 << 20
 MAX_FILE_BYTES = 256 << 20
@@ -16,7 +17,6 @@ MAX_NAME = 200
 _ROUTES = ("blocks", "recordings", "results", "trend", "spectrum")  # below a stream's own URL
 _Row = Annotated[list[StrictFloat], Field(fail_fast=True)]
 _Text = str | float | int | None
-_Unset = Literal[""] | None  # empty text takes a setting back
 
 
 class RefusedError(JudderError):
@@ -27,8 +27,8 @@ class RefusedError(JudderError):
         self.status = status
 
 
-class Message(BaseModel):
-    """A block of one stream. Settings hold until they are sent again.
+class _Numbered(BaseModel):
+    """A block of one stream. Settings hold until they are sent again, or sent empty.
 
     Any other field is a column of a manifest, such as one of the model's inputs.
     """
@@ -46,20 +46,20 @@ class Message(BaseModel):
         None, max_length=100, description="Any text. A new one starts the numbering afresh."
     )
     last: bool = Field(False, description="This block ends a recording, such as one cut.")
-    whole: bool | _Unset = Field(None, description="Answer once for each recording, at its last.")
-    sample_rate: float | _Unset = Field(None, description="In Hz. The first block must have it.")
-    channels: list[str] | str | None = Field(
-        None, description="The names of the block's channels, as a list or joined by semicolons."
-    )
-    units: list[str] | str | None = Field(None, description="One for each channel, or for all.")
-    channel: list[str] | str | None = Field(None, description="Which channels the model takes.")
-    rpm: float | str | None = Field(
-        None, union_mode="left_to_right", description="The shaft's speed. 0 means stopped."
-    )
-    bearing: _Text = Field(None, description="A catalogue designation, such as 6205.")
-    asset: _Text = Field(None, description="The bearing or tool. A new one is a tool change.")
-    stopped_below: float | _Unset = Field(None, description="The RMS of a stopped machine.")
-    every_s: float | _Unset = Field(None, description="The least time between answers, in seconds.")
+
+
+# A number in a query has no thousands separator, so it is read as a number before it is a cell.
+_KINDS: dict[type, Any] = {
+    float: Annotated[float | str | None, Field(union_mode="left_to_right")],
+    list: list[str] | str | None,
+    bool: bool | str | None,
+}
+_SETTINGS: dict[str, Any] = {
+    name: (_KINDS.get(term["kind"], _Text), Field(None, description=term["help"]))
+    for name, term in StreamSettings.terms().items()
+    if name not in ("label", "wear_um")
+}
+Message = create_model("Message", __base__=_Numbered, __doc__=_Numbered.__doc__, **_SETTINGS)
 
 
 def block_of(fields: Mapping[str, object], samples: bytes | None) -> Block:

@@ -1,6 +1,5 @@
-"""Presets, fitting, fine-tuning and export. PyTorch is imported only once training starts."""
+"""`judder.train`, and what the tasks' learners share. PyTorch is imported only for a network."""
 
 from judder.training.api import train
-from judder.training.presets import PRESETS
 
-__all__ = ["PRESETS", "train"]
+__all__ = ["train"]

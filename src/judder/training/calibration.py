@@ -1,9 +1,9 @@
-"""Temperature scaling: one number that makes probabilities mean what they say."""
+"""Temperature scaling (Guo et al., 2017): one number that makes probabilities honest."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-_TEMPERATURES = np.geomspace(0.25, 32, 141)
+_TEMPERATURES = np.geomspace(0.25, 32, 141)  # steps of 3.5%, up to where all classes look alike
 
 
 def fit_temperature(logits: ArrayLike, truth: ArrayLike, groups: ArrayLike | None = None) -> float:
@@ -18,9 +18,9 @@ def fit_temperature(logits: ArrayLike, truth: ArrayLike, groups: ArrayLike | Non
     _, member, sizes = np.unique(
         rows if groups is None else np.asarray(groups), return_inverse=True, return_counts=True
     )
-    doubt = 1 / (len(sizes) + 2)
-    targets = np.full(scores.shape, doubt / (scores.shape[1] - 1))
-    targets[rows, classes] = 1 - doubt
+    slack = 1 / (len(sizes) + 2)
+    targets = np.full(scores.shape, slack / (scores.shape[1] - 1))
+    targets[rows, classes] = 1 - slack
     targets /= sizes[member, None]
 
     def loss(temperature: float) -> float:

@@ -1,76 +1,73 @@
-"""From a torch network to the members of a model file, and back."""
+"""From a torch network to an ONNX graph."""
 
-import io
+import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
-import safetensors.torch
+import onnx
 import torch
 from torch import nn
 
-from judder import nets
 from judder.errors import ModelError
-from judder.model import Model, archive
-from judder.model.card import Network
+from judder.model import Model
 from judder.model.graph import Logits, agree
 from judder.recording import Samples
-from judder.transforms import Frontend
+
+# Exporting takes seconds, and every fold has the same architecture. So its graph is kept, without
+# the weights, and each network's own are put into a copy.
+_GRAPHS: dict[Hashable, bytes] = {}
 
 
-def build(network: Network, frontend: Frontend, classes: int) -> nn.Module:
-    planes, *size = frontend.shape
-    net: nn.Module = getattr(nets, network.kind)(
-        classes, planes=planes, image_size=size, **network.options
-    )
-    return net
+def to_onnx(net: nn.Module, example: Samples, architecture: Hashable = None) -> bytes:
+    """A network of one input and one output, for batches of any size.
+
+    Networks that share an ``architecture`` must differ only in their parameters and buffers.
+    """
+    weights = dict(net.named_parameters(remove_duplicate=False))
+    tensors = weights | dict(net.named_buffers(remove_duplicate=False))
+    key = architecture, example.shape[1:], tuple(each.shape for each in tensors.values())
+    if architecture is None or key not in _GRAPHS:
+        _GRAPHS[key] = _weightless(net, example, set(tensors))
+    model = onnx.load_from_string(_GRAPHS[key])
+    for each in model.graph.initializer:
+        if each.name in tensors:
+            each.raw_data = tensors[each.name].detach().contiguous().numpy().tobytes()
+    return bytes(model.SerializeToString())
 
 
-def restore(model: Model) -> nn.Module:
-    """A model's network in torch."""
-    card, weights = model.window_card, model.member(archive.WEIGHTS)
-    if card.network is None or card.network.kind == "Own":
-        raise ModelError(f"A {card.preset} model has none of Judder's networks.")
-    try:
-        with torch.random.fork_rng(devices=[]):
-            net = build(card.network, card.frontend, len(model.labels))
-        net.load_state_dict(safetensors.torch.load(weights))
-    except (safetensors.SafetensorError, RuntimeError, TypeError) as error:
-        raise ModelError("The model's weights are damaged, or are not its card's.") from error
-    return net.eval()
-
-
-def to_onnx(net: nn.Module, example: Samples) -> bytes:
-    """A network of one input and one output, for batches of any size."""
-    graph = io.BytesIO()
-    torch._C._jit_set_onnx_log_output_stream("stderr")  # where a failure prints its graph
-    with warnings.catch_warnings(), torch.no_grad(), _plain_attention():
-        # The tracing exporter is deprecated, but ten times as quick as its successor, and
-        # cross-validation exports every fold. `verify` would catch a wrong trace.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
+def _weightless(net: nn.Module, example: Samples, names: set[str]) -> bytes:
+    with torch.no_grad(), _quietly():
+        program = torch.onnx.export(
             net,
-            (torch.from_numpy(example[:2]),),
-            graph,  # type: ignore[arg-type]
-            input_names=["images"],
-            output_names=["logits"],
-            dynamic_axes={"images": {0: "batch"}, "logits": {0: "batch"}},
+            (torch.from_numpy(example[[0, 0]]),),  # a batch of one would be taken as fixed
+            dynamic_shapes=({0: torch.export.Dim("batch")},),
             opset_version=20,
-            dynamo=False,
+            optimize=False,  # which would fold weights together. ONNX Runtime does that as it loads
+            verbose=False,
         )
-    return graph.getvalue()
+    assert program
+    model = program.model_proto
+    graph = model.graph
+    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
+        part.ClearField("metadata_props")  # stack traces, with the paths of this machine
+    for each in graph.initializer:
+        if each.name in names:
+            each.ClearField("raw_data")
+    return bytes(model.SerializeToString())
 
 
 @contextmanager
-def _plain_attention() -> Iterator[None]:
-    """The fused kernels behind torch's own attention layers have no ONNX form."""
-    before = torch.backends.mha.get_fastpath_enabled()
-    torch.backends.mha.set_fastpath_enabled(False)
+def _quietly() -> Iterator[None]:
+    """The exporter's remarks are about its own workings. `verify` would catch a wrong graph."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
-        torch.backends.mha.set_fastpath_enabled(before)
+        logging.disable(before)
 
 
 def verify(model: Model, net: nn.Module, inputs: Samples) -> Model:
@@ -78,13 +75,6 @@ def verify(model: Model, net: nn.Module, inputs: Samples) -> Model:
     if not agree(model.graph(inputs), logits(net, inputs)):
         raise ModelError("The ONNX export does not give torch's answers, so it is not kept.")
     return model
-
-
-def export(net: nn.Module, example: Samples) -> tuple[bytes, bytes]:
-    """A network's ONNX graph, and its weights."""
-    # Copies, since safetensors refuses weights that layers share.
-    weights = safetensors.torch.save({k: v.clone() for k, v in net.state_dict().items()})
-    return to_onnx(net, example), weights
 
 
 def logits(net: nn.Module, images: Samples) -> Logits:

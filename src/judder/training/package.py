@@ -2,9 +2,11 @@
 
 import datetime
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from judder import __version__
 from judder.data.corpus import Part
@@ -56,3 +58,15 @@ def _npy(array: Samples) -> bytes:
     data = io.BytesIO()
     np.save(data, array, allow_pickle=False)
     return data.getvalue()
+
+
+def graph_of(text: str, constants: Mapping[str, ArrayLike], *nodes: Any) -> bytes:
+    """A graph in ONNX's own notation, with these float32 constants. ``nodes`` follow its first."""
+    from onnx import numpy_helper, parser
+
+    model = parser.parse_model(f'<ir_version: 9, opset_import: ["": 20, "ai.onnx.ml": 1]> {text}')
+    for name, values in constants.items():
+        model.graph.initializer.append(numpy_helper.from_array(np.array(values, np.float32), name))
+    for node in nodes:
+        model.graph.node.insert(1, node)
+    return bytes(model.SerializeToString())

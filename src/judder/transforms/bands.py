@@ -9,25 +9,25 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from judder.quality import Profile
 from judder.recording import Samples, Signal
 from judder.transforms.frontend import Intake
 
 Decibels = NDArray[np.float32]
 
-# Along the last axis of levels: the RMS with the mean, the RMS without it, and then the bands.
-TOTAL, SWING, BANDS = 0, 1, slice(2, None)
+# Along the last axis of levels: the RMS with the mean, the AC RMS without it, and then the bands.
+TOTAL, AC_RMS, BANDS = 0, 1, slice(2, None)
 
-_BATCH_VALUES = 1 << 17
+_BATCH_VALUES = 1 << 17  # which stay in the processor's cache
 _RANGE = 1e-10  # of a window's power: what lies further down is rounding, not signal
-_TINY = 1e-30
+_TINY = 1e-30  # keeps the logarithm of silence finite
 _IMPACTS = 6.0  # of kurtosis, which is 3 for noise
 
 
 class BandLevels(Intake):
     """A band's level is the mean over half-overlapping Hann frames of its power in dB.
 
-    Averaging decibels, not power, keeps one knock or spike from moving it much.
+    The frames are those of Welch (1967). Averaging decibels, not power, keeps one knock or spike
+    from moving a level much.
     """
 
     n_fft: int = Field(ge=8)
@@ -40,10 +40,6 @@ class BandLevels(Intake):
             raise ValueError("the bands, frames and units must fit the window and the channels")
         return self
 
-    @property
-    def window_s(self) -> float:
-        return self.window / self.sample_rate
-
     @cached_property
     def bands_hz(self) -> list[tuple[float, float]]:
         step = self.sample_rate / self.n_fft
@@ -53,21 +49,19 @@ class BandLevels(Intake):
         """``(count, channels, window)`` to ``(count, channels, 2 + bands)``, in dB re 1 unit."""
         mean = windows.mean(axis=-1, keepdims=True, dtype=np.float64)
         centred = np.subtract(windows, mean, order="C")
-        swing = np.einsum("...t,...t->...", centred, centred)[..., None] / self.window
-        floor = _RANGE * (swing + 1e-4 * mean**2) + _TINY
+        variance = np.einsum("...t,...t->...", centred, centred)[..., None] / self.window
+        floor = _RANGE * (variance + 1e-4 * mean**2) + _TINY
         taper = np.hanning(self.n_fft)
         frames = sliding_window_view(centred, self.n_fft, axis=-1)[..., :: self.n_fft // 2, :]
         parts = np.fft.rfft(frames * taper).view(np.float64)[..., : 2 * self.edges[-1]]
         power = np.add.reduceat(parts * parts, 2 * np.array(self.edges[:-1]), axis=-1)
         bands = np.log10(power * (2 / (self.n_fft * taper @ taper)) + floor[..., None])
-        broad = np.log10(np.concatenate([swing + mean**2, swing], axis=-1) + floor)
+        broad = np.log10(np.concatenate([variance + mean**2, variance], axis=-1) + floor)
         return np.array(10 * np.concatenate([broad, bands.mean(axis=-2)], axis=-1), np.float32)
 
-    def measure(self, signal: Signal) -> tuple[Decibels, Profile]:
+    def measure(self, signal: Signal) -> Decibels:
         """The levels of every window of a signal, in one pass."""
-        profile = Profile(signal.channels)
-        batches = [self.levels(each) for each in self.windows(signal, profile, self._batch)]
-        return np.concatenate(batches), profile
+        return np.concatenate([self.levels(each) for each in self.windows(signal, self._batch)])
 
     def has_impacts(self, signal: Signal) -> NDArray[np.bool_]:
         """For each channel, whether most windows are spiky, as a sensor's own noise never is.
@@ -75,7 +69,7 @@ class BandLevels(Intake):
         A converter that only now and then flips its last bit is spiky too, but repeats itself.
         """
         spiky = []
-        for windows in self.windows(signal, Profile(signal.channels), self._batch):
+        for windows in self.windows(signal, self._batch):
             squares = (windows - windows.mean(axis=-1, keepdims=True, dtype=np.float64)) ** 2
             peaked = (squares**2).mean(axis=-1) > _IMPACTS * squares.mean(axis=-1) ** 2
             spiky.append(peaked & ((np.diff(windows) == 0).mean(axis=-1) < 0.5))

@@ -1,6 +1,7 @@
 """Envelope spectra in several bands, in multiples of shaft speed and relative to their own floor.
 
-Nothing here depends on the sample rate, the speed or the amplitude.
+This is the squared envelope spectrum of Randall and Antoni (2011), with the cepstrum pre-whitening
+of Borghesani et al. (2013). Nothing here depends on the sample rate, the speed or the amplitude.
 """
 
 from bisect import bisect_left, bisect_right
@@ -18,6 +19,7 @@ BANDS = 7  # of each kind, and one more that spans them all
 TOP_HZ = 22_000.0  # accelerometers and their mounts pass little above this
 TAPER_POWER = 0.975  # the share of a steady signal's power that `spectrum_of` keeps
 _BINS_PER_ORDER = 48  # at least: a short envelope is padded
+# SciPy has such lengths, but importing its FFT would add 0.17 s to a command that takes 0.6 s.
 _FAST = sorted(2**a * 3**b * 5**c for a in range(1, 27) for b in range(5) for c in range(5))
 
 
@@ -33,12 +35,15 @@ class Lines:
     ratio: Values  # (bins, spectra)
     floor: Values
     step: float  # orders from bin to bin
-    turns: float  # of the shaft, whose inverse is the resolution
+    revolutions: float  # of the shaft, whose inverse is the resolution
 
     @classmethod
-    def of(cls, power: Values, step: float, turns: float) -> "Lines":
-        """``power`` is ``(spectra, bins)``. Its floor is a running quantile, which lines miss."""
-        span = min(round(max(1.5, 40 / turns) / step), power.shape[1])
+    def of(cls, power: Values, step: float, revolutions: float) -> "Lines":
+        """``power`` is ``(spectra, bins)``. Its floor is a running quantile, which lines miss.
+
+        Noise has exponential power, whose 40% quantile is -ln 0.6 of its mean.
+        """
+        span = min(round(max(1.5, 40 / revolutions) / step), power.shape[1])
         hop = max(span // 2, 1)
         levels = np.sort(sliding_window_view(power, span, axis=1)[:, ::hop])[..., int(0.4 * span)]
         levels = np.ascontiguousarray(levels.T) / np.float32(-np.log(0.6)) + np.float32(1e-30)
@@ -47,7 +52,7 @@ class Lines:
         slopes = np.diff(levels, axis=0, append=levels[-1:])
         floor = levels.take(before, 0)
         floor += slopes.take(before, 0) * (place - before).astype(np.float32)[:, None]
-        return cls(np.minimum(power.T, 1e8 * floor, order="C") / floor, floor, step, turns)
+        return cls(np.minimum(power.T, 1e8 * floor, order="C") / floor, floor, step, revolutions)
 
     @property
     def orders(self) -> Floats:
@@ -62,14 +67,14 @@ class Lines:
     def _window(self, orders: ArrayLike, spread: float) -> tuple[Values, Values]:
         """The mean about each order, and how many independent bins it rests on."""
         at = np.abs(np.asarray(orders, np.float64))
-        half = np.maximum(spread * at, 0.75 / self.turns)
+        half = np.maximum(spread * at, 0.75 / self.revolutions)
         low, high = (
             np.rint((at + side) / self.step + 0.5).clip(0, len(self.ratio)).astype(int)
             for side in (-half, half)
         )
         count = np.maximum(high - low, 1).astype(np.float32)[..., None]
         total = (self._running.take(high, 0) - self._running.take(low, 0)).astype(np.float32)
-        return total / count, np.maximum(count * np.float32(self.step * self.turns / 1.4), 1)
+        return total / count, np.maximum(count * np.float32(self.step * self.revolutions / 1.4), 1)
 
     def strength(self, orders: ArrayLike, spread: float = 0.0015) -> Values:
         """How far each order stands out, as ``(..., spectra)``: under 1 is noise, and 3 is plain.
@@ -88,11 +93,11 @@ class Lines:
 
     def without(self, orders: Floats) -> "Lines":
         """The same, with the lines at these orders cut down to the floor."""
-        half = np.maximum(0.0012 * orders, 1.6 / self.turns)
+        half = np.maximum(0.0012 * orders, 1.6 / self.revolutions)
         ratio = self.ratio.copy()
         for low, high in np.rint(np.c_[orders - half, orders + half] / self.step).astype(int):
             ratio[max(low, 0) : high + 1] = 1
-        return Lines(ratio, self.floor, self.step, self.turns)
+        return Lines(ratio, self.floor, self.step, self.revolutions)
 
 
 @dataclass(frozen=True)
@@ -101,9 +106,9 @@ class Envelopes:
 
     lines: Lines
     bands_hz: Floats  # (envelopes, 2)
-    peakiness: Values  # the logarithm of each band's kurtosis, which is 0 for Gaussian noise
-    echoes: Values  # (2, lags): of the peakiest pre-whitened band, and of them all
-    lags_per_turn: float
+    log_kurtosis: Values  # the logarithm of each band's kurtosis, which is 0 for Gaussian noise
+    autocorrelations: Values  # (2, lags): of the most impulsive pre-whitened band, and of them all
+    lags_per_revolution: float
 
 
 def spectrum_of(samples: Values) -> NDArray[np.complex64]:
@@ -123,16 +128,16 @@ def envelopes(
 
     The spectrum is cut into overlapping slices just wide enough to hold that modulation, so one
     batch of short inverse FFTs gives all their envelopes. A band's is the sum of its slices'.
-    Pre-whitening keeps only the phases (cepstrum pre-whitening), which removes tones and
+    Pre-whitening keeps only the phases, which removes tones and
     resonances, and leaves impacts.
     """
     duration_s = 2 * (len(spectrum) - 1) / sample_rate
-    turns = shaft_hz * duration_s
-    first, last = round(4 * turns), min(len(spectrum), round(TOP_HZ * duration_s))
-    hop = round(1.1 * highest * turns)
+    revolutions = shaft_hz * duration_s
+    first, last = round(4 * revolutions), min(len(spectrum), round(TOP_HZ * duration_s))
+    hop = round(1.1 * highest * revolutions)
     count = max(round((last - first) / hop) - 1, 1)
     hop = min(hop, (last - first) // 2) if count == 1 else (last - first) // (count + 1)
-    size = fast_length(max(2.2 * hop, 2.1 * highest * turns), up=True)
+    size = fast_length(max(2.2 * hop, 2.1 * highest * revolutions), up=True)
 
     starts = np.minimum(np.arange(BANDS), count - 1)  # low bands are narrow, where there is room
     starts = np.maximum(starts, (count * (np.arange(BANDS) / BANDS) ** 1.6).astype(int))
@@ -142,23 +147,29 @@ def envelopes(
     bands = _squared_envelopes(spectrum[first:last], member.astype(np.float32), hop, size)
     bands *= 1 / bands.mean(axis=1, keepdims=True)
     variance = np.einsum("bt,bt->b", bands, bands) / size - 1
-    peakiness = np.log((1 + np.tile(stops - starts, 2) * variance.clip(0)) / 2, dtype=np.float32)
+    log_kurtosis = np.log((1 + np.tile(stops - starts, 2) * variance.clip(0)) / 2, dtype=np.float32)
     bands *= 1 / np.sort(bands[:, ::7])[:, size // 14, None]  # over its median
-    peakiest = BANDS + 1 + peakiness[BANDS + 1 : -1].argmax()
-    echoes = _echoes(bands[[peakiest, -1]])
+    most_impulsive = BANDS + 1 + log_kurtosis[BANDS + 1 : -1].argmax()
+    autocorrelations = _autocorrelations(bands[[most_impulsive, -1]])
 
     # A few loud knocks would drown a squared envelope, so it is compressed above its usual level.
     bands += 2
     np.log(bands, out=bands)
     bands -= bands.mean(axis=1, keepdims=True)
     bands *= _arch(size)
-    padded = fast_length(size * max(_BINS_PER_ORDER / turns, 1), up=True)
-    step = size / padded / turns
+    padded = fast_length(size * max(_BINS_PER_ORDER / revolutions, 1), up=True)
+    step = size / padded / revolutions
     power = np.abs(np.fft.rfft(bands, padded, norm="forward")[:, : int(highest / step)])
     power *= padded / size
     power *= power
     bands_hz = (first + hop * np.tile(np.c_[starts + 0.5, stops + 0.5], (2, 1))) / duration_s
-    return Envelopes(Lines.of(power, step, turns), bands_hz, peakiness, echoes, size / turns)
+    return Envelopes(
+        Lines.of(power, step, revolutions),
+        bands_hz,
+        log_kurtosis,
+        autocorrelations,
+        size / revolutions,
+    )
 
 
 def _arch(length: int) -> Values:
@@ -186,7 +197,7 @@ def _squared_envelopes(
     return bands.reshape(-1, size)
 
 
-def _echoes(squared: Values) -> Values:
+def _autocorrelations(squared: Values) -> Values:
     """The autocorrelation of the peaks alone, which shows the spacing within a burst of impacts.
 
     A spalled ball often strikes only a few times running, which draws no line in a spectrum.

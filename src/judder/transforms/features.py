@@ -1,4 +1,4 @@
-"""The classic statistics of vibration analysis, as a forest takes them."""
+"""The classic statistics of vibration analysis (Lei et al., 2008), as a forest takes them."""
 
 from functools import lru_cache
 from itertools import pairwise
@@ -7,7 +7,7 @@ import numpy as np
 
 from judder.recording import Samples
 
-_BANDS, _ENVELOPE_BANDS = 16, 8
+_BANDS, _ENVELOPE_BANDS = 16, 8  # wide, so that a change of speed moves few lines between them
 _STATISTICS = (
     *("RMS", "peak", "crest factor", "shape factor", "impulse factor", "clearance factor"),
     *("kurtosis", "ratio of peaks", "spectral centroid", "spectral spread", "spectral flatness"),

@@ -7,12 +7,12 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from judder import units
 from judder.errors import DataError
-from judder.quality import Profile
-from judder.recording import MAX_CHANNELS, OVERLOAD, Samples, Signal, same_rate
+from judder.recording import MAX_CHANNELS, Samples, Signal, same_rate
+from judder.schema import Schema
 from judder.transforms.cwt import scalogram
 from judder.transforms.features import features
 from judder.transforms.resampling import low_passed, resampled, windowed
@@ -29,21 +29,7 @@ _BATCH_VALUES = 1 << 16  # of images that one thread takes at a time, which stay
 _CLIP = 8.0  # spreads from the centre, past which a level says nothing more
 
 
-def refuse_overload(name: str, peak: float) -> None:
-    if peak > OVERLOAD:
-        raise DataError(
-            f"{name} reaches {peak:.3g}, which marks an overload or a corrupt file. "
-            "Cut that part out."
-        )
-
-
-class Settings(BaseModel):
-    """Immutable, validated settings that are stored as JSON."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class Spectrogram(Settings):
+class Spectrogram(Schema):
     kind: Literal["spectrogram"] = "spectrogram"
     n_fft: _Length
     hop: _Length
@@ -60,7 +46,7 @@ class Spectrogram(Settings):
         return np.arange(self.bins) * sample_rate / self.n_fft
 
 
-class Scalogram(Settings):
+class Scalogram(Schema):
     kind: Literal["scalogram"] = "scalogram"
     wavelet: Literal["cgau8"] = "cgau8"
     scales: tuple[Annotated[float, Field(ge=1, le=MAX_WINDOW)], ...] = Field(max_length=1024)
@@ -78,7 +64,7 @@ class Scalogram(Settings):
         return np.array([CGAU8_CENTRE * sample_rate / scale for scale in self.scales])
 
 
-class Features(Settings):
+class Features(Schema):
     """The classic statistics of a window, as an image of one row."""
 
     kind: Literal["features"] = "features"
@@ -93,14 +79,14 @@ class Features(Settings):
 Transform = Spectrogram | Scalogram | Features
 
 
-class Levels(Settings):
+class Levels(Schema):
     """Each channel's dB scale, fitted on training data. It keeps amplitude in the image."""
 
     centre_db: tuple[float, ...]
     spread_db: tuple[PositiveFloat, ...]
 
 
-class Intake(Settings):
+class Intake(Schema):
     """What every front end begins with: convert units, resample, filter and cut windows."""
 
     sample_rate: PositiveFloat
@@ -110,8 +96,12 @@ class Intake(Settings):
     units: tuple[str | None, ...]
 
     @property
+    def window_s(self) -> float:
+        return self.window / self.sample_rate
+
+    @property
     def lowest_rate(self) -> float:
-        """The lowest sample rate that holds this front end's band."""
+        """The lowest rate that holds its band. Filtered, that ends well short of Nyquist."""
         return self.sample_rate * (0.95 if self.low_pass else 0.999)
 
     def gains(self, signal: Signal) -> Samples:
@@ -136,29 +126,30 @@ class Intake(Settings):
         at_rate = resampled(scaled, self._rate_of(signal), self.sample_rate)
         return low_passed(at_rate) if self.low_pass else at_rate
 
-    def check(self, signal: Signal, profile: Profile, *, whole: bool = True) -> None:
-        """Refuse a signal that this front end cannot take, given all or the start of it."""
-        rate = self._rate_of(signal)
-        peaks = profile.peak * self.gains(signal)
-        refuse_overload(f"{signal.name}: channel {signal.channels[peaks.argmax()]}", peaks.max())
+    def knows_units(self, signal: Signal) -> bool:
+        return all(map(units.factor, signal.units, self.units))
+
+    def check(self, signal: Signal, length: int) -> None:
+        """Refuse a signal of this many samples, if this front end cannot take it."""
+        rate, _ = self._rate_of(signal), self.gains(signal)
         ratio = 1 if same_rate(rate, self.sample_rate) else self.sample_rate / rate
-        if whole and profile.length * ratio + 1e-6 < self.window:
+        if length * ratio + 1e-6 < self.window:
             shorter = ", or train with a shorter --window" if self.window > MIN_WINDOW else ""
             raise DataError(
-                f"{signal.name} lasts {profile.length / rate:.3g} s, shorter than one window of "
+                f"{signal.name} lasts {length / rate:.3g} s, shorter than one window of "
                 f"{self.window:,} samples ({self.window / self.sample_rate:.3g} s). "
                 f"Record for longer{shorter}."
             )
 
-    def windows(self, signal: Signal, profile: Profile, most: int) -> Iterator[Samples]:
-        """One checked pass, as batches of at most ``most`` windows. It fills ``profile``."""
+    def windows(self, signal: Signal, most: int) -> Iterator[Samples]:
+        """One checked pass, as batches of at most ``most`` windows."""
 
         def checked() -> Iterator[Samples]:
+            length = 0
             for block in signal.blocks():
-                profile.add(block)
-                self.check(signal, profile, whole=False)
+                length += block.shape[1]
                 yield block
-            self.check(signal, profile)
+            self.check(signal, length)
 
         return windowed(self.condition(signal, checked()), self.window, most)
 

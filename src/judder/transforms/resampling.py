@@ -18,11 +18,13 @@ from judder.recording import Samples, same_rate
 # signal from one recorded at the model's rate.
 PASS_BAND = 0.40
 STOP_BAND = 0.455
+# These are the taps of scipy.signal's kaiserord and firwin, which a test checks. Importing that
+# would add 0.6 s to a command that takes as long.
 _HALF = 46
 _TAPS = np.sinc((PASS_BAND + STOP_BAND) * np.arange(-_HALF, _HALF + 1))
 _TAPS *= np.kaiser(len(_TAPS), 7.86)
 _TAPS /= _TAPS.sum()
-_FFT = 1024
+_FFT = 1024  # long enough that the overlap of the taps costs little
 _RESPONSE = np.fft.rfft(_TAPS, _FFT)
 
 

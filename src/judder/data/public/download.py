@@ -10,11 +10,12 @@ from typing import TypeVar
 
 import pooch
 
+from judder.cells import Cell
 from judder.data.dataset import Dataset
 from judder.data.entry import Entry
 from judder.data.folder import files_in
-from judder.data.manifest import cell_text
 from judder.errors import DataError
+from judder.metadata import Metadata
 from judder.progress import Update, bar
 
 Row = dict[str, object]
@@ -52,7 +53,7 @@ class Job:
     def chosen(self, rows: Sequence[R]) -> list[R]:
         """The rows that ``where`` asks for."""
         entries = [
-            Entry(Path(str(index)), {key: cell_text(v) for key, v in row.items()})
+            Entry(Path(str(index)), Metadata.of({k: Cell.of(v) for k, v in row.items()}))
             for index, row in enumerate(rows)
         ]
         return [rows[int(entry.name)] for entry in Dataset(entries).where(**self.where)]

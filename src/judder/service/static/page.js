@@ -119,7 +119,7 @@ function showFacts(stream) {
   };
   const given = Object.entries(facts).filter(([, value]) => value);
   fill($("#facts"), given.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))));
-  fill($("#notes"), [latest?.summary, ...(latest?.notes ?? [])].filter(Boolean).map((note) => element("li", {}, note)));
+  fill($("#notes"), [...new Set([latest?.summary, ...(latest?.findings ?? []).map((each) => each.summary), ...(latest?.notes ?? [])])].filter(Boolean).map((note) => element("li", {}, note)));
 }
 
 function showAlarms(alarms) {

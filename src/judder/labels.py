@@ -1,0 +1,71 @@
+"""Which of a user's classes are healthy. Training settles it, and the model's card keeps it."""
+
+import re
+from collections.abc import Sequence
+
+from judder.errors import UsageError, listing
+
+_DEFECT = r"(?:fault|damage|defect|wear|failure|crack)\w*"
+# Whatever stands beside these, short of a fault, only tells one healthy run from another.
+_PLAIN = re.compile(
+    rf"\b(healthy|undamaged|intact|faultless|unworn|(no|non|without) ?{_DEFECT}|{_DEFECT} ?free)\b"
+)
+# These may as well describe a fault, as in "initial crack", so only `_NEUTRAL` may stand beside.
+_MILD = re.compile(
+    r"\b(health|normal|nominal|ok|okay|good|sound|baseline|initial|new|fresh|sharp|none|stage 1)"
+    r"( ?(wear|bearing|tool|condition|state))?\b"
+)
+_NEUTRAL = re.compile(
+    r"\d+|[a-z]|hp|rpm|hz|kw|nm|lbs?|de|fe|nde|load|speed|run|data|operation|machine|motor|pump|fan"
+    r"|gear|gearbox|bearing|tool|condition|state"
+)
+_FAULT = re.compile(
+    rf"{_DEFECT}|inner|outer|ball|roller|cage|race|bpf|balanc|align|loose|bent|broken|worn|severe"
+    r"|spall|pitt|chip|leak|cavit|abnormal|anomal|unhealthy|\b(ir|or|bad|both|not|non|un|semi|nok)\b"
+)
+
+
+def _words(label: str) -> str:
+    """``Healthy0HP`` is ``healthy 0 hp``."""
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+", label)).casefold()
+
+
+def sounds_healthy(label: str) -> bool:
+    """In doubt it says no, since calling a fault healthy is the worse error.
+
+    >>> [sounds_healthy(each) for each in ("healthy_0hp", "no damage", "not ok", "initial crack")]
+    [True, True, False, False]
+    """
+    rest, plain = _PLAIN.subn("", _words(label))
+    rest, mild = _MILD.subn("", rest)
+    if plain:
+        return not _FAULT.search(rest)
+    return bool(mild) and all(map(_NEUTRAL.fullmatch, rest.split()))
+
+
+def healthy_labels(labels: Sequence[str], given: Sequence[object] | None) -> tuple[str, ...]:
+    """Those that a user names, in the data's spelling, or else those that sound healthy."""
+    if given is None:
+        return tuple(filter(sounds_healthy, labels))
+    wanted = {str(each).strip().casefold() for each in given}
+    if missing := wanted.difference(map(str.casefold, labels)):
+        raise UsageError(
+            f"--healthy names {listing(missing)}, but the classes are {listing(labels)}."
+        )
+    return tuple(label for label in labels if label.casefold() in wanted)
+
+
+def question(labels: Sequence[str], healthy: Sequence[str]) -> str | None:
+    """What to ask about classes that might be healthy, and that count as faults meanwhile."""
+    unclear = [
+        label
+        for label in labels
+        if label not in healthy and not _FAULT.search(words := _words(label))
+        if not healthy or _MILD.search(words)
+    ]
+    if not unclear:
+        return None
+    return (
+        f"Is any of these healthy: {listing(unclear)}? They count as faults, and raise alarms, "
+        "unless you train with --healthy LABEL for each that is."
+    )

@@ -1,0 +1,1 @@
+"""One folder for each task. Shared code finds them through `judder.registry`, and imports none."""

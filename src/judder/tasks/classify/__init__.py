@@ -1,0 +1,1 @@
+"""Classes of a user's own, told from windows of signal."""

@@ -1,0 +1,1 @@
+"""Change from a baseline that is learned from healthy data alone."""

@@ -1,0 +1,1 @@
+"""A cutting tool's flank wear, in micrometres."""
