@@ -115,7 +115,7 @@ def test_a_zone_includes_its_upper_limit():
     assert [zone(each, zone_limits("medium-rigid")) for each in (1.4, 1.41, 2.81, 4.51)] == list(
         "ABCD"
     )
-    assert zone(4.51, "Large Flexible") == "B"
+    assert zone(4.51, zone_limits("Large Flexible")) == "B"
 
 
 def test_a_machine_repeats_whatever_was_recorded_before():

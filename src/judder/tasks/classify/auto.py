@@ -3,13 +3,15 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
+
+import numpy as np
 
 from judder.data.corpus import Part
 from judder.data.splits import Split, cross_validation, explain
 from judder.errors import DataError, listing
+from judder.evaluation.metrics import scores
 from judder.model import Model
 from judder.model.task import Learner
 from judder.progress import Update
@@ -17,10 +19,10 @@ from judder.tasks.classify.presets import AUTO
 
 log = logging.getLogger(__name__)
 
-Recalls = dict[str, float]  # by class
-
 _FOLDS = 3
-_COIN, _LEAD = 0.5, 0.3  # of recall: no better than tossing a coin, and a plain lead over another
+# Of a class's F1: no better than tossing a coin, and a plain lead over another candidate. Recall
+# alone would reward a model that gives everything that class.
+_COIN, _LEAD = 0.5, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,26 +35,21 @@ class Candidate:
     blind_to: Callable[[Sequence[Part]], Sequence[str]] = lambda _: ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Tried:
     candidate: Candidate
     score: float  # balanced accuracy
-    recalls: Recalls
+    f1: dict[str, float]
     blind_to: Sequence[str] = ()
 
-    @property
-    def bar(self) -> float:
-        return self.score + self.candidate.margin
-
-    def misses(self, *others: Recalls) -> list[str]:
+    def missed(self, others: "Sequence[_Tried]") -> list[str]:
         """The classes that it cannot separate, and another can."""
-        own = {label: 0 if label in self.blind_to else r for label, r in self.recalls.items()}
-        weak = {label: recall for label, recall in own.items() if recall <= _COIN}
-        return [c for c in weak if any(_COIN < each[c] >= weak[c] + _LEAD for each in others)]
+        own = {label: 0 if label in self.blind_to else f1 for label, f1 in self.f1.items()}
+        rest = [each.f1 for each in others if each is not self]
+        return [c for c in own if any(own[c] <= _COIN < f1[c] >= own[c] + _LEAD for f1 in rest)]
 
-
-def _missed(trial: _Tried, trials: Sequence[_Tried]) -> list[str]:
-    return trial.misses(*(each.recalls for each in trials if each is not trial))
+    def beats(self, earlier: "_Tried") -> bool:
+        return self.score > earlier.score + earlier.candidate.margin
 
 
 def _best(trials: Sequence[_Tried]) -> _Tried:
@@ -60,11 +57,11 @@ def _best(trials: Sequence[_Tried]) -> _Tried:
 
     If each misses something, the worst is a fault that a model has no means to see at all.
     """
-    missed = [(each, _missed(each, trials)) for each in trials]
+    missed = [(each, each.missed(trials)) for each in trials]
     costs = [(bool({*each.blind_to} & {*own}), len(own)) for each, own in missed]
     best, *others = (each for each, cost in zip(trials, costs, strict=True) if cost == min(costs))
     for each in others:
-        best = each if each.score > best.bar else best
+        best = each if each.beats(best) else best
     return best
 
 
@@ -105,16 +102,14 @@ class Auto:
         for candidate in self.candidates:
             rival, last = _best(trials) if trials else None, candidate is self.candidates[-1]
             try:
-                recalls = _recalls(candidate.trial, splits, rival, last, seed, update)
+                tried = _try(candidate, splits, rival, last, seed, update)
             except DataError:
                 if last and not trials:
                     raise
                 found.append(f"{candidate.learner.preset} cannot read them all")
                 continue
-            if recalls:
-                score = fmean(recalls.values())
-                trials.append(_Tried(candidate, score, recalls, candidate.blind_to(parts)))
-            told = f"{score:.0%}" if recalls else "could not win"
+            trials += [replace(tried, blind_to=candidate.blind_to(parts))] if tried else []
+            told = f"{tried.score:.0%}" if tried else "could not win"
             found.append(f"{candidate.learner.preset} {told}")
         leakages = [
             (part.item.label, leakage)
@@ -124,7 +119,7 @@ class Auto:
         why = [f"Balanced accuracy within the training data, on {explain(leakages)[0]}:"]
         why.append(f"{', '.join(found)}.")
         for each in trials:
-            if missed := _missed(each, trials):
+            if missed := each.missed(trials):
                 why.append(f"{each.candidate.learner.preset} cannot separate {listing(missed)}.")
         if (best := _best(trials).candidate).margin:
             why.append(
@@ -133,34 +128,43 @@ class Auto:
         return best.learner, " ".join(why)
 
 
-def _recalls(
-    learner: Learner,
+def _try(
+    candidate: Candidate,
     splits: Sequence[Split],
     rival: _Tried | None,
     last: bool,
     seed: int,
     update: Update,
-) -> Recalls | None:
+) -> _Tried | None:
     """Over the folds; or None if it can neither beat a rival, nor separate what that cannot.
 
     Only the ``last`` candidate drops out midway, since later ones are compared with the others.
     """
-    totals = Counter(part.item.label for split in splits for part in split.test)
-    wrong: Counter[str] = Counter()
+    truths = [part.item.label for split in splits for part in split.test]
+    labels, answers = sorted({p.item.label for p in splits[0].train + splits[0].test}), list[str]()
 
     def trying(done: float, total: float, state: str) -> None:
-        update(done, total, f"trying {learner.preset}: {state}")
+        update(done, total, f"trying {candidate.trial.preset}: {state}")
 
-    def at_best() -> Recalls:
-        return {label: 1 - wrong[label] / total for label, total in totals.items()}
+    def at_best() -> _Tried:
+        """If it gets all the rest right."""
+        pairs = Counter(zip(truths, answers + truths[len(answers) :], strict=True))
+        found = scores(
+            [np.array([[pairs[true, said] for said in labels] for true in labels])], labels
+        )
+        return _Tried(
+            candidate, found.macro.recall, {c: each.f1 for c, each in found.classes.items()}
+        )
 
     for split in splits:
-        if rival and (last or split is splits[0]):
-            hopes = at_best()
-            if fmean(hopes.values()) <= rival.bar and not rival.misses(hopes):
-                return None
-        model = learner.fit(split.train, seed=seed, update=trying)
+        if (
+            rival
+            and (last or not answers)
+            and not ((hope := at_best()).beats(rival) or rival.missed([hope]))
+        ):
+            return None
+        model = candidate.trial.fit(split.train, seed=seed, update=trying)
         for part in split.test:
             odds = model.assess(part.measurement()).probabilities
-            wrong[part.item.label] += max(odds, key=odds.__getitem__) != part.item.label
+            answers.append(max(odds, key=odds.__getitem__))
     return at_best()
