@@ -32,7 +32,7 @@ class Finding:
         return f"{self.summary} {self.action}"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Assessment:
     """Every model's answer. A task may add fields of its own.
 

@@ -25,7 +25,7 @@ class Measurement:
         def watched() -> Iterator[Samples]:
             profile = Profile(signal.channels)
             for block in profile.watch(signal.blocks()):
-                refuse_overload(signal.name, profile.peak.max())
+                refuse_overload(signal.name, max(profile.peak.tolist()))
                 yield block
             profiles.append(profile)
 

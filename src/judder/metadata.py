@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from typing import Any, Self
 
@@ -131,7 +131,7 @@ def _with_times(cells: Sequence[Cell]) -> list[Cell]:
     dated = [bool(re.search(r"\d", cell.text)) for cell in cells]  # unlike n/a or a dash
     times = iter(read_times([cell.text for cell, own in zip(cells, dated, strict=True) if own]))
     return [
-        replace(c, value=next(times)) if own else c for c, own in zip(cells, dated, strict=True)
+        Cell(c.text, c.key, next(times)) if own else c for c, own in zip(cells, dated, strict=True)
     ]
 
 

@@ -1,6 +1,7 @@
 """One streaming pass over a signal: its level, its sensor problems and its fingerprint."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ Floats = NDArray[np.float64]
 _FOLD = 13
 SAME_SIGNAL = 0.01  # the distance that rounding a copy may give
 HEAVY_CLIPPING = 0.1  # the share of samples on a rail past which a channel is not to be trusted
+_PILE = 3  # the fewest samples on a rail that are more than chance
 _DROPOUT = 256  # equal samples in a row that make a dropout
 
 
@@ -44,6 +46,8 @@ class Profile:
         count, length = block.shape
         if not length:
             return
+        for stale in ("std", "clipped", "trusted"):
+            vars(self).pop(stale, None)
         if not self.length:
             self._origin = block[:, :1].astype(np.float64)
         lead = self.length % _FOLD
@@ -54,9 +58,10 @@ class Profile:
         self.length += length
         starts = np.arange(0, length, _DROPOUT)
         lows, highs = np.minimum.reduceat(block, starts, 1), np.maximum.reduceat(block, starts, 1)
-        self._flat += _DROPOUT * (lows == highs)[:, : length // _DROPOUT].sum(axis=1)
-        for index, values in enumerate(block):
-            self._watch_rails(index, values, float(lows[index].min()), float(highs[index].max()))
+        if (flat := lows == highs).any():
+            self._flat += _DROPOUT * flat[:, : length // _DROPOUT].sum(axis=1)
+        for index, ends in enumerate(zip(lows.min(1).tolist(), highs.max(1).tolist(), strict=True)):
+            self._watch_rails(index, block[index], *ends)
 
     def _watch_rails(self, index: int, values: Samples, low: float, high: float) -> None:
         for side, (sign, rails, peak) in enumerate([(-1, self.low, low), (1, self.high, high)]):
@@ -86,7 +91,7 @@ class Profile:
     def mean(self) -> Floats:
         return self._origin[:, 0] + self._offset
 
-    @property
+    @cached_property
     def std(self) -> Floats:
         std: Floats = np.sqrt(np.maximum(self._squares / self.length - self._offset**2, 0))
         return std
@@ -105,15 +110,17 @@ class Profile:
         dead: NDArray[np.bool_] = self.low == self.high
         return dead
 
-    @property
+    @cached_property
     def clipped(self) -> Floats:
         """Share of samples piled up on a rail. A two-valued (digital) channel is not clipped."""
-        piled = (self._on_rail >= 3) & (self._on_rail > 1.5 * self._near_rail)
+        if self._on_rail.max() < _PILE:
+            return np.zeros(len(self.channels))
+        piled = (self._on_rail >= _PILE) & (self._on_rail > 1.5 * self._near_rail)
         analogue = self._on_rail.sum(axis=0) < self.length
         share: Floats = (self._on_rail * piled * analogue).sum(axis=0) / self.length
         return share
 
-    @property
+    @cached_property
     def trusted(self) -> NDArray[np.bool_]:
         """Which channels are neither dead nor heavily clipped."""
         return ~self.dead & (self.clipped < HEAVY_CLIPPING)

@@ -40,7 +40,7 @@ def read_time(text: str, *, day_first: bool) -> datetime:
 def read_times(texts: Sequence[str]) -> list[datetime]:
     """A column's times, with day and month in the one order that fits them all."""
     readings, unread = [], []
-    for day_first in (True, False):
+    for day_first in (True, False)[: 1 + any(map(NUMERIC_DATE.match, texts))]:
         times = []
         try:
             for text in texts:

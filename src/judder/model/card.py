@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -34,11 +35,11 @@ class Reading:
     quiet_db: float = 0
     units_known: bool = False
 
-    @property
+    @cached_property
     def chances(self) -> NDArray[np.float64]:
         """Each class's probability over the whole recording."""
-        mean = self.windows.mean(axis=0, dtype=np.float64)
-        return np.asarray(mean / mean.sum())
+        total = np.add.reduce(self.windows, dtype=np.float64)
+        return np.asarray(total / total.sum())
 
 
 class Provenance(Schema):

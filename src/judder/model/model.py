@@ -4,7 +4,6 @@ import hashlib
 import io
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -139,15 +138,15 @@ class Model:
             answer = card.judge(self.graph, reading, measurement, {} if state is None else state)
         if not halt and answer.status == UNKNOWN and gate.is_still(measurement):
             halt = "stopped"
-        return replace(
-            answer,
-            file=measurement.signal.name,
-            asset=metadata.asset or None,
-            time=metadata.time.isoformat() if metadata.time else None,
-            halt=halt,
-            findings=sorted(answer.findings, key=lambda each: each.rank, reverse=True),
-            indicators={"rms": float(f"{profile.std[0]:.6g}")} | answer.indicators,
+        answer.file, answer.asset, answer.halt = (
+            measurement.signal.name,
+            metadata.asset or None,
+            halt,
         )
+        answer.time = metadata.time.isoformat() if metadata.time else None
+        answer.indicators = {"rms": float(f"{profile.std[0]:.6g}")} | answer.indicators
+        answer.findings.sort(key=lambda each: each.rank, reverse=True)
+        return answer
 
 
 def load(path: PathLike) -> Model:

@@ -46,7 +46,7 @@ class _Tried:
         """The classes that it cannot separate, and another can."""
         own = {label: 0 if label in self.blind_to else f1 for label, f1 in self.f1.items()}
         rest = [each.f1 for each in others if each is not self]
-        return [c for c in own if any(own[c] <= _COIN < f1[c] >= own[c] + _LEAD for f1 in rest)]
+        return [c for c in own if any(own[c] <= min(_COIN, f1[c] - _LEAD) for f1 in rest)]
 
     def beats(self, earlier: "_Tried") -> bool:
         return self.score > earlier.score + earlier.candidate.margin

@@ -17,8 +17,8 @@ def findings_of(
     reading: Reading, labels: Sequence[str], healthy: Sequence[str], channels: Sequence[str]
 ) -> list[Finding]:
     """The most probable class if it is a fault, and then any other that enough windows show."""
-    chances, winners = reading.chances, reading.windows.argmax(axis=1)
-    best, count, findings = int(chances.argmax()), len(winners), []
+    chances, count, findings = reading.chances, len(reading.windows), []
+    best, winners = int(chances.argmax()), reading.windows.argmax(axis=1)
 
     def add(index: int, severity: Severity, confidence: float, summary: str, action: str) -> None:
         findings.append(

@@ -40,11 +40,6 @@ Sign = tuple[str, float, str]  # a fault, its probability, and the evidence in w
 @dataclass(kw_only=True)
 class OrdersReading(Reading):
     seen: Segments
-    overall: Floats  # a class profile goes by the whole recording, not by its segments' mean
-
-    @property
-    def chances(self) -> Floats:
-        return self.overall
 
 
 class OrdersCard(Card):
@@ -96,12 +91,11 @@ class OrdersCard(Card):
             self._probabilities(seen, [] if verdict is None else [index])
             for index, verdict in enumerate(seen.verdicts)
         ]
-        return OrdersReading(
-            window_s=seen.segments[0].duration_s,
-            windows=np.array(windows, np.float32),
-            seen=seen,
-            overall=self._probabilities(seen, seen.read),
+        reading = OrdersReading(
+            window_s=seen.segments[0].duration_s, windows=np.array(windows, np.float32), seen=seen
         )
+        reading.chances = self._probabilities(seen, seen.read)  # which no mean of segments gives
+        return reading
 
     def judge(
         self, graph: Graph, reading: OrdersReading, measurement: Measurement, state: State

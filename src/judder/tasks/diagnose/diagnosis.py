@@ -8,7 +8,7 @@ from judder.physics.severity import ZONES
 from judder.tasks.diagnose.evidence import Evidence
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Diagnosis(Assessment):
     """Its ``windows`` are segments of up to a few hundred revolutions of the shaft."""
 

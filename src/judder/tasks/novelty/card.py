@@ -74,7 +74,7 @@ class Change:
         return f"{self.channel} {self.change_db:+.1f} dB at {self.low_hz:.0f}–{self.high_hz:.0f} Hz"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class NoveltyAssessment(Assessment):
     """``anomaly_score`` is 1 at the threshold, where ``health_score`` is 50 of 100."""
 

@@ -74,7 +74,7 @@ class Life(Schema):
         return max(math.floor(pace * (limit - now)), 0)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class WearAssessment(Assessment):
     """The label is the stage of ``wear_um``. With no cut to judge, the figures are None."""
 
