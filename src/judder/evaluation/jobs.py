@@ -2,7 +2,10 @@
 
 import hashlib
 import logging
+import os
+import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
@@ -65,7 +68,9 @@ def run_jobs(
         from joblib import Parallel, delayed
 
         with _cluster(scheduler) if scheduler else _pool(processes):
-            run = Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+            # A cluster may grow. A pool with jobs queued prints a traceback at Ctrl-C.
+            queued = "all" if scheduler else "n_jobs"
+            run = Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch=queued)
             for key, result in run(delayed(_run_alone)(*each) for each in waiting.items()):
                 keep(key, result)
     else:
@@ -84,15 +89,27 @@ def _pool(processes: int) -> Iterator[None]:
     """Processes that share the cores. Small networks gain far more from this than from threads."""
     from joblib import parallel_config
 
-    threads = max(cores() // processes, 1)
+    own = {"inner_max_num_threads": max(cores() // processes, 1), "initializer": _serve_parent}
     try:
-        with parallel_config("loky", n_jobs=processes, inner_max_num_threads=threads):
+        with parallel_config("loky", n_jobs=processes, **own):
             yield
     except BrokenProcessPool as error:
         raise JudderError(
             "A job's process was killed, perhaps for lack of memory. Repeat the command to resume, "
             "with a lower --processes."
         ) from error
+
+
+def _serve_parent() -> None:
+    """Leave Ctrl-C to the parent, and end if that is killed, which joblib's workers would not."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
 
 
 @contextmanager
