@@ -119,14 +119,17 @@ def unbalanced(seed, mm_s=18):
     return judder.Recording(samples + g * np.sin(np.arange(len(samples)) * np.pi / 200), 12_000)
 
 
-def test_it_never_chooses_orders_for_a_fault_that_draws_no_bearing_lines():
-    labels = ["healthy", "inner", "outer", "ball", "unbalance"] * 4
+@pytest.mark.parametrize("count", [1, 4])
+def test_it_never_chooses_orders_for_a_fault_that_draws_no_bearing_lines(count):
+    labels = ["healthy", "inner", "outer", "ball"] * 4 + ["unbalance"] * count
     recordings = [
         unbalanced(n) if label == "unbalance" else BearingRig(label, seed=n).record()
         for n, label in enumerate(labels)
     ]
     data = Dataset(
-        Dataset.from_recordings(recordings, label=labels, asset=range(20)), rpm=1800, bearing=6205
+        Dataset.from_recordings(recordings, label=labels, asset=range(len(labels))),
+        rpm=1800,
+        bearing=6205,
     )
     model = judder.train(data, epochs=2, progress=False)
     assert re.search("orders cannot separate [a-z, ]*unbalance", model.card.notes[-1])

@@ -18,6 +18,7 @@ from judder.model.builtin import BEARING, bearing_model
 from judder.physics import Bearing, BearingRig, Orders, RandomMachine
 from judder.physics.bearings import CONDITIONS
 from judder.recording import Signal
+from judder.tasks.diagnose.figures import write_diagnosis
 from judder.transforms.envelope import BANDS, envelopes, spectrum_of
 
 RATE = 12_000
@@ -318,3 +319,13 @@ def test_a_real_stopped_rig(shared):
     answer = judder.diagnose(path, sample_rate=20_000, channel="ch1", rpm=2000, bearing="ZA-2115")
     assert answer.label == "unknown"
     assert "stopped" in answer.notes[0]
+
+
+@pytest.mark.parametrize(("mm_s", "status"), [(1, "ok"), (3.5, "alert"), (18, "danger")])
+def test_a_high_velocity_is_a_finding_though_the_bearing_is_healthy(mm_s, status, tmp_path):
+    samples = BearingRig("healthy", seed=1).record().samples[0] / 10
+    samples += mm_s * 2**0.5 * 2 * np.pi * 30 / 9807 * np.sin(np.arange(len(samples)) * np.pi / 200)
+    answer = diagnosed(samples, rpm=1800, unit="g", machine_class="medium-rigid")
+    assert (answer.label, answer.status) == ("healthy", status)
+    write_diagnosis(tmp_path / "r.html", [answer])
+    assert ("vibration is too high" in (tmp_path / "r.html").read_text("utf-8")) == (status != "ok")

@@ -116,3 +116,13 @@ def test_clipping_is_a_sensor_fault_just_where_the_file_is_unknown(model, share)
         monitor.push(clipped)
         unknown = each.predict(clipped, **settings).label == "unknown"
         assert monitor.state == ("sensor_fault" if unknown else "alarm")
+
+
+def test_a_replayed_scale_is_applied_once(cli, tmp_path):
+    samples = BearingRig("healthy", seed=1).record(duration_s=4).samples[0]
+    np.savez(tmp_path / "a.npz", x=samples / 50, fs=12_000)
+    known = ["--rpm", 1800, "--bearing", 6205, "--unit", "g", "--scale", 50]
+    with Server(tmp_path, "serve", "bearing", *known) as server:
+        cli("replay", tmp_path / "a.npz", *known, "--to", server.url, "--speed", 0)
+        latest = server.client.get("/v1/streams/a").json()["latest"]
+    assert latest["level"] == pytest.approx(samples.std(), rel=0.05)

@@ -127,6 +127,10 @@ def test_which_labels_sound_healthy():
         "non-healthy",
         "0",
     ]
+    healthy += ["Healthy ball bearing", "not damaged"]
+    unclear = ["healthy_rub", "healthy_ORF", "50% healthy", "partially intact", "normal_leak"]
+    assert all(question(["ok", each], ["ok"]) for each in unclear)
+    faults += [*unclear, "Health_4"]
     assert list(filter(sounds_healthy, healthy + faults)) == healthy
     assert question(["inner", "outer", "IR007"], []) is None
     assert question(["healthy", "K004"], ["healthy"]) is None
@@ -170,6 +174,17 @@ def test_a_fault_in_part_of_a_recording_is_a_finding(model, faulty, label, statu
     assert (answer.label, answer.status) == (label, status)
     told = [f"{len(faulty)} of its 35 windows are like inner" in each for each in answer.notes]
     assert told == [True] * len(answer.findings)
+
+
+def test_a_stream_with_an_unreadable_clock_is_still_watched(model):
+    answer = Monitor(model, RATE).push(tone("inner", 0), time="12:30:05")[0].details
+    assert (answer["label"], answer["time"]) == ("inner", None)
+    assert "not a clear date" in answer["notes"][0]
+    assert Metadata.given({"time": "202603011430"}).time is None
+
+
+def test_an_empty_cell_of_a_frame_is_not_given(model):
+    assert model.predict(tone("inner", 0), sample_rate=RATE, rpm=np.nan).label == "inner"
 
 
 def test_help_lists_every_setting():

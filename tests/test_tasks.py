@@ -76,6 +76,7 @@ SIGNALS = {
     "counts": lambda c: (c.good * 4096, {"unit": "g", "scale": 1 / 4096}, "ok"),
     "louder": lambda c: (c.good * 5, {"unit": "g"}, None),
     "sentinel": lambda c: (with_sentinel(c.good), {"unit": "g"}, "ok"),
+    "marks in counts": lambda c: (with_sentinel(c.good / 2), {"unit": "g", "scale": 2}, "ok"),
     "dead": lambda c: (0 * c.good + 1, {}, "sensor_fault"),
     "clipped": lambda c: (c.bad.clip(*np.quantile(c.bad, [0.3, 0.7])), {}, "sensor_fault"),
     "at rest": lambda c: (c.bad, {"rpm": 0}, "stopped"),
@@ -125,7 +126,31 @@ def test_a_live_stream_reaches_the_files_status(case, kind):
     answers = [each.details for each in events if each.kind == "answer"]
     found = [each["status"] for each in answers]
     assert max(found, key=found.count) in status.split("|")
-    assert ("stray sample" in str([each["notes"] for each in answers])) == (kind == "sentinel")
+    assert ("stray sample" in str([each["notes"] for each in answers])) == (samples.min() == -999)
+
+
+def test_a_given_unit_wins_over_a_streams_own_as_over_a_files(case):
+    known = case.known | {"unit": "g", "scale": 10}
+    expected = case.model.predict(Recording(case.bad / 10, units=["V"]), **known)
+    [event, *_] = Monitor(case.model, units="V", whole=True, **known).push(case.bad / 10, last=True)
+    assert event.details["indicators"] == expected.indicators
+    assert event.details["status"] in ("alert", "danger")
+
+
+def test_a_dead_first_channel_does_not_make_a_machine_stopped():
+    two = [Recording(e.recording.samples.repeat(2, axis=0), RATE) for e in tones()]
+    data = judder.Dataset.from_recordings(two, label=[e.label for e in tones()])
+    model, bad = judder.train(data, model="forest", progress=False), tone("inner", 9)
+    assert model.predict([0 * bad, bad], sample_rate=RATE, stopped_below=0.01).status != "stopped"
+
+
+def test_a_stream_in_zone_d_is_not_healthy():
+    known = {"rpm": 1800, "bearing": 6205, "unit": "g", "machine_class": "large-rigid"}
+    monitor = Monitor(bearing_model(), 12_000, **known)
+    samples = BearingRig("healthy", seed=1).record(duration_s=4).samples[0]
+    monitor.push(samples + 0.5 * np.sin(np.arange(len(samples)) * np.pi / 200))
+    assert (monitor.latest["label"], monitor.latest["status"]) == ("healthy", "danger")
+    assert monitor.state == "suspect"
 
 
 def test_a_finding_says_what_how_bad_and_what_to_do(case):

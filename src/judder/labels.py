@@ -6,28 +6,27 @@ from collections.abc import Sequence
 from judder.errors import UsageError, listing
 
 _DEFECT = r"(?:fault|damage|defect|wear|failure|crack)\w*"
-# Whatever stands beside these, short of a fault, only tells one healthy run from another.
-_PLAIN = re.compile(
-    rf"\b(healthy|undamaged|intact|faultless|unworn|(no|non|without) ?{_DEFECT}|{_DEFECT} ?free)\b"
+_HEALTHY = re.compile(
+    rf"\b((no|non|not|without) ?{_DEFECT}|{_DEFECT} ?free|healthy|undamaged|intact|faultless|unworn"
+    r"|(normal|nominal|ok|okay|good|sound|baseline|initial|new|fresh|sharp|none|stage 1)"
+    r"( ?(wear|bearing|tool|condition|state))?)\b"
 )
-# These may as well describe a fault, as in "initial crack", so only `_NEUTRAL` may stand beside.
-_MILD = re.compile(
-    r"\b(health|normal|nominal|ok|okay|good|sound|baseline|initial|new|fresh|sharp|none|stage 1)"
-    r"( ?(wear|bearing|tool|condition|state))?\b"
-)
+# Only these may stand beside such a word. Any other may name a fault, as in "initial crack".
 _NEUTRAL = re.compile(
-    r"\d+|[a-z]|hp|rpm|hz|kw|nm|lbs?|de|fe|nde|load|speed|run|data|operation|machine|motor|pump|fan"
-    r"|gear|gearbox|bearing|tool|condition|state"
+    r"\b(\d+|[a-z]|hp|rpm|hz|kw|nm|lbs?|de|fe|nde|(no )?load|speed|run|test|data|operation|left"
+    r"|right|low|high|drive|end|machine|motor|pump|fan|gear|gearbox|((ball|roller) )?bearings?"
+    r"|balanced|tool|condition|state)\b"
 )
+_NEGATED = re.compile(r"(not|non|no) (healthy|normal|ok|good)")
 _FAULT = re.compile(
     rf"{_DEFECT}|inner|outer|ball|roller|cage|race|bpf|balanc|align|loose|bent|broken|worn|severe"
-    r"|spall|pitt|chip|leak|cavit|abnormal|anomal|unhealthy|\b(ir|or|bad|both|not|non|un|semi|nok)\b"
+    r"|spall|pitt|chip|leak|cavit|abnormal|anomal|unhealthy|\b(ir|or|bad|both|nok)\b"
 )
 
 
 def _words(label: str) -> str:
     """``Healthy0HP`` is ``healthy 0 hp``."""
-    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+", label)).casefold()
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|%|[^\W\d_]+", label)).casefold()
 
 
 def sounds_healthy(label: str) -> bool:
@@ -36,11 +35,8 @@ def sounds_healthy(label: str) -> bool:
     >>> [sounds_healthy(each) for each in ("healthy_0hp", "no damage", "not ok", "initial crack")]
     [True, True, False, False]
     """
-    rest, plain = _PLAIN.subn("", _words(label))
-    rest, mild = _MILD.subn("", rest)
-    if plain:
-        return not _FAULT.search(rest)
-    return bool(mild) and all(map(_NEUTRAL.fullmatch, rest.split()))
+    rest, found = _HEALTHY.subn("", _words(label))
+    return bool(found) and not _NEUTRAL.sub("", rest).strip()
 
 
 def healthy_labels(labels: Sequence[str], given: Sequence[object] | None) -> tuple[str, ...]:
@@ -57,11 +53,12 @@ def healthy_labels(labels: Sequence[str], given: Sequence[object] | None) -> tup
 
 def question(labels: Sequence[str], healthy: Sequence[str]) -> str | None:
     """What to ask about classes that might be healthy, and that count as faults meanwhile."""
+    others = {label: _words(label) for label in labels if label not in healthy}
     unclear = [
         label
-        for label in labels
-        if label not in healthy and not _FAULT.search(words := _words(label))
-        if not healthy or _MILD.search(words)
+        for label, words in others.items()
+        if not _NEGATED.fullmatch(words)
+        and (_HEALTHY.search(words) or not (healthy or _FAULT.search(words)))
     ]
     if not unclear:
         return None

@@ -59,7 +59,10 @@ def described(signal: Signal, metadata: Metadata) -> Signal:
                 if own and own != unit and units.factor(own, unit) != 1 and not metadata.scale:
                     signal.notes.extend({note}.difference(signal.notes))
         signal = replace(signal, units=tuple(found))
-    if scale := metadata.scale:
-        unscaled = signal.blocks
-        signal = replace(signal, blocks=lambda: (block * scale for block in unscaled()))
-    return signal
+    return scaled(signal, metadata.scale or 1)
+
+
+def scaled(signal: Signal, scale: float) -> Signal:
+    if scale == 1:
+        return signal
+    return replace(signal, blocks=lambda: (block * scale for block in signal.blocks()))

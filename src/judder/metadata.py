@@ -61,7 +61,7 @@ class Metadata(Vocabulary):
                 if value is None:
                     continue
                 if isinstance(value, float) and value != value:
-                    raise ValueError(f"{name} must be a number, not NaN")
+                    raise ValueError(f"{name} is NaN, and {name} must be a number")
                 column = name if name in known else column_name(name)
                 if meant := _nearest(column, known):
                     raise ValueError(

@@ -20,9 +20,9 @@ def read_time(text: str, *, day_first: bool) -> datetime:
         number = float(text.replace(",", "."))
         if _SPREADSHEET_DAYS[0] < number < _SPREADSHEET_DAYS[1]:
             return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86400))
-        for seconds in (number, number / 1e3):
-            if _UNIX_S[0] < seconds < _UNIX_S[1]:
-                return datetime.fromtimestamp(seconds, UTC)
+        seconds = number / 1e3 if number >= 1e12 else number  # twelve digits may be 202603011430
+        if _UNIX_S[0] < seconds < _UNIX_S[1]:
+            return datetime.fromtimestamp(seconds, UTC)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     from dateutil.parser import parse

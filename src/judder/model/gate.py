@@ -23,7 +23,7 @@ def screen(measurement: Measurement, reading: Reading) -> Closed | None:
         return "stopped", "The machine is stopped: its rpm is 0."
     if profile.length > _FEW and not profile.trusted.any():
         return "sensor_fault", "Every channel is dead or heavily clipped. Check sensors and gain."
-    if profile.std[0] < (measurement.metadata.stopped_below or 0):
+    if profile.trusted[0] and profile.std[0] < (measurement.metadata.stopped_below or 0):
         return "stopped", "The machine is stopped, going by stopped_below."
     if not reading.quiet_db:
         return None

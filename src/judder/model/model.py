@@ -71,6 +71,7 @@ class Model:
         >>> answer.asset, answer.status, answer.findings[0].fault
         ('fan', 'alert', 'inner')
         """
+        known = {k: v for k, v in known.items() if not (isinstance(v, float) and np.isnan(v))}
         entry = one_entry(recording, self.given(known), "predict_all")
         return self.assess(entry.measure(self.card.channels), past)
 

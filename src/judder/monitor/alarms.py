@@ -71,10 +71,13 @@ class Verdict:
         self.alarm: str | None = saved["alarm"] if saved else None  # the label of the open alarm
         votes = [Vote(*each) for each in saved["votes"]] if saved else [Vote(), Vote(), Vote()]
         self._readable, self._faulty, self._fault = votes
+        # Whether the latest answer has a severe finding that its label leaves out, such as a zone.
+        self._troubled: bool = saved.get("troubled", False) if saved else False
 
     def save(self) -> dict[str, Any]:
         votes = (self._readable, self._faulty, self._fault)
-        return {"alarm": self.alarm, "votes": [(v.strengths, v.leader, v.led_s) for v in votes]}
+        saved = {"alarm": self.alarm, "troubled": self._troubled}
+        return saved | {"votes": [(v.strengths, v.leader, v.led_s) for v in votes]}
 
     @property
     def state(self) -> str:
@@ -85,12 +88,13 @@ class Verdict:
             return ALARM
         if readable != _GOOD:
             return readable or STARTING
-        return SUSPECT if self._faulty.leader == _FAULT else HEALTHY
+        return SUSPECT if self._faulty.leader == _FAULT or self._troubled else HEALTHY
 
     def add(self, answer: Assessment, weight_s: float) -> None:
         """Count an answer. One that is unknown neither raises an alarm nor clears it."""
         policy, label = self.policy, answer.label
         faulty = label in (policy.alarm_on or ())
+        self._troubled = any(f.severity != "watch" and f.fault != label for f in answer.findings)
         unreadable = answer.halt or (UNKNOWN if label == UNKNOWN and not faulty else None)
         self._readable.add(unreadable or _GOOD, weight_s)
         if unreadable:

@@ -83,7 +83,7 @@ class Segmenter:
         if self._intake:
             with suppress(DataError):  # too many to mend: the gate will find a channel on its rail
                 block = self._strays.mended(block, self._buffer.end)
-            self._inbox.append(block)
+            self._inbox.append(block * settings.scale if settings.scale else block)
         self._buffer.append(block, keep_from=self._cut - self._kept)
         if self._intake:
             return self._cut_windows([next(self._conditioned)], settings, state)
@@ -148,7 +148,8 @@ class Segmenter:
                 settings, time=self._began and self._began + timedelta(seconds=offset_s)
             )
         times = self._start_s + offset_s, (end - start) / self._rate
-        return [Piece(self._signal, samples, context, settings, state, *times, window)]
+        scale = settings.scale or 1
+        return [Piece(self._signal, samples, context, settings, state, *times, window, scale=scale)]
 
 
 def _until_empty(inbox: deque[Samples]) -> Iterator[Samples]:

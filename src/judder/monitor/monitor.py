@@ -180,8 +180,7 @@ class Monitor:
             self._segmenter = self._segmenter or Segmenter(
                 self.model, signal, self._position_s, whole=settings.whole, old_time=old
             )
-            samples = samples[rows] * settings.scale if settings.scale else samples[rows]
-            steps += self._segmenter.push(samples, settings, self._asset_state())
+            steps += self._segmenter.push(samples[rows], settings, self._asset_state())
             self._position_s = self._segmenter.end_s
         return [*steps, *self._finish(last=True)] if block.last else steps
 
@@ -231,7 +230,7 @@ class Monitor:
         if self.alarm and before != self.alarm:
             columns = {key: text for key, text in piece.settings.texts.items() if key not in FORMAT}
             raised = self._event("alarm", label=self.alarm, columns=columns)
-            events.append(replace(raised, recording=piece.recording(piece.context.copy())))
+            events.append(replace(raised, recording=piece.recording(piece.context * piece.scale)))
         return events + self.poll()
 
     def _check_format(self, settings: StreamSettings) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from judder.assessment import Assessment
 from judder.errors import DataError
 from judder.io import Source
-from judder.measurement import Measurement
+from judder.measurement import Measurement, scaled
 from judder.model import Model, State
 from judder.monitor.settings import StreamSettings
 from judder.recording import Recording, Samples, Signal
@@ -32,6 +32,7 @@ class Piece:
     whole: bool = False  # it is a recording, and the next may be long in coming
     file: str | None = None
     answer: Assessment | None = None
+    scale: float = 1  # which its samples still lack, since a logger's marks are in its own units
 
     @property
     def weight_s(self) -> float:
@@ -48,11 +49,10 @@ class Piece:
 
     def measurement(self, *, screened: bool = False) -> Measurement:
         """Unless its blocks were ``screened`` for strays as they came, it is read as a file is."""
-        if screened:
-            return Measurement(replace(self.signal, blocks=[self.samples].__iter__), self.settings)
-        return Measurement(
-            Source.of_recording(self.recording(self.samples)).select(), self.settings
-        )
+        signal = replace(self.signal, blocks=[self.samples].__iter__)
+        if not screened:
+            signal = Source.of_recording(self.recording(self.samples)).select()
+        return Measurement(scaled(signal, self.scale), self.settings)
 
 
 def span_of(model: Model, signal: Signal, settings: StreamSettings) -> int:

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from judder.cells import Cell
 from judder.data import Entry
 from judder.errors import DataError, JudderError, listing
 from judder.io.source import Channel, Source
@@ -43,7 +44,14 @@ class StreamSettings(Metadata):
     ) -> "StreamSettings":
         """As `updated`, from what a sender says. ``inputs`` are the model's own columns."""
         known = (*inputs, "session", "last", "samples")  # which a block's field may misspell too
-        return self.updated(self.given(given, known, name), name)
+        try:
+            return self.updated(self.given(given, known, name), name)
+        except DataError:
+            if given.get("time") is None:
+                raise
+        # A clock that cannot be read is no reason to stop watching a machine.
+        rest = self.taking({**given, "time": None}, name, inputs)
+        return rest.updated(Metadata.of({"time": Cell.of(given["time"])}), name)
 
     def under(self, entry: Entry) -> "StreamSettings":
         """These as the defaults of a whole recording. Its empty cells change nothing."""
@@ -77,4 +85,6 @@ class StreamSettings(Metadata):
         source = Source(name, channels, lambda _: iter(()), positional=not self.channels)
         signal = source.select(self.channel, None, inputs)
         rows = [names.index(c) if c in names else n for n, c in enumerate(signal.channels)]
-        return described(signal, replace(self, unit=()) if self.units else self), rows
+        if self["time"] and not self.time and self["time"].number is None:
+            signal.notes.append("Its time is not a clear date. Send ISO 8601 or Unix seconds.")
+        return described(signal, self), rows

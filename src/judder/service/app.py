@@ -130,7 +130,7 @@ def create_app(
         monitor = engine.monitors.get(name)
         if not (monitor and (piece := monitor.piece) and piece.context.shape[1] >= 8):
             return _json(None)
-        samples, rate = piece.context[0, -16384:], piece.signal.require_rate()
+        samples, rate = piece.context[0, -16384:] * piece.scale, piece.signal.require_rate()
         n_fft = min(2048, 2 ** int(math.log2(len(samples))))
         db = spectrogram(samples - samples.mean(), n_fft=n_fft, hop=n_fft // 2, sample_rate=rate)
         mean = 10 * np.log10(np.mean(10 ** (db.astype(float) / 10), axis=1))

@@ -27,7 +27,7 @@ from judder.threads import finished
 
 MAX_AT_ONCE = 200
 _PATIENCE_S = 30.0  # with a server that is overloaded or restarting
-_NOT_SENT = ("file", "label", "wear_um", "stream", "unit", "scale", *Block.__annotations__)
+_NOT_SENT = ("file", "label", "wear_um", "stream", *Block.__annotations__)
 
 
 @dataclass
@@ -109,7 +109,7 @@ class Replay:
                 return
 
     def _recording(self, client: httpx.Client, entry: Entry, out: Outcome) -> None:
-        signal = entry.open()
+        signal = entry.given(unit="", scale="").open()  # the server applies those
         rate, names = signal.require_rate(), ";".join(signal.channels)
         fields: dict[str, Any] = {}
         for column, cell in entry.metadata.columns.items():

@@ -152,9 +152,9 @@ def _try(
         found = scores(
             [np.array([[pairs[true, said] for said in labels] for true in labels])], labels
         )
-        return _Tried(
-            candidate, found.macro.recall, {c: each.f1 for c, each in found.classes.items()}
-        )
+        # A class that no fold can hold out is given the benefit of the doubt.
+        f1 = {label: each.f1 if each.support else 1 for label, each in found.classes.items()}
+        return _Tried(candidate, found.macro.recall, f1)
 
     for split in splits:
         if (

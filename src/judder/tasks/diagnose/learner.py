@@ -124,7 +124,7 @@ class OrdersLearner:
         if blind := self.lineless_faults(parts):
             self.corpus.note(
                 f"{ORDERS} reads the lines of bearing faults, and finds none in {listing(blind)}. "
-                "On another machine it will miss that, so prefer --model auto."
+                "On another machine it will miss that, where --model forest may not."
             )
         calibration = _calibrate(examples, grouped, teach, seed)
         for profile in base.card.profiles or ():
