@@ -18,7 +18,7 @@ from judder.data.store import Store
 from judder.model.model import Model
 from judder.progress import Update
 
-FOLDS = 5
+FOLDS = 5  # the usual number: each model still learns from four fifths of the data
 
 
 class Learner(Protocol):

@@ -13,7 +13,7 @@ from judder.metadata import FLUTE, Metadata
 from judder.recording import Signal, default_names
 from judder.settings import setting
 
-MAX_RATE = 2_000_000
+MAX_RATE = 2_000_000  # Hz, which acoustic emission takes
 MAX_SETTINGS, MAX_TEXT = 64, 1000
 FORMAT = ("sample_rate", "channels", "units", "unit", "scale", "channel")  # these describe samples
 

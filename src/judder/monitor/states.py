@@ -2,7 +2,7 @@
 
 from judder.model import Model, State
 
-MAX_ASSETS = 100
+MAX_ASSETS = 100  # more than a machine's tool magazine holds
 
 
 class AssetStates:

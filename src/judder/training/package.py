@@ -15,7 +15,7 @@ from judder.model.card import Provenance
 from judder.model.graph import Graph
 from judder.recording import Samples
 
-_CHECK_WINDOWS = 4
+_CHECK_WINDOWS = 4  # the fewest of which `agree` lets one differ
 
 
 def package(card: Card, graph: bytes, check: Samples, weights: bytes | None = None) -> Model:

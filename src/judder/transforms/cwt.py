@@ -19,7 +19,7 @@ from judder.transforms.wavelet import REACH, band, kernel
 
 Spectra = NDArray[np.complex64]
 
-_CHUNK_VALUES = 1 << 16
+_CHUNK_VALUES = 1 << 16  # which stay in the processor's cache
 _LANES = 4  # SciPy transforms this many rows in little more than the time of one
 _LEAK_TOLERANCE = 0.004  # of the image: how much of it may rest on the leaks' mean alone
 _LEAK_SHARE = 0.6  # of a leak's power in a mean magnitude: 0.5 under a stronger signal, 1 alone

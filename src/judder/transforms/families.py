@@ -34,7 +34,7 @@ _LINES = np.array(
 )
 _WIDE_LINES = [0, 1, 2, 4, 8]  # three harmonics, and the first one's nearest sidebands
 _LAGS = np.array([0.5, 0.75, 0.88, 1, 1.12, 1.25, 1.5, 1.85, 2, 2.15, 2.5, 3, 3.5, 4])  # in impacts
-FAMILIES = 2 * len(FAULTS) + 2
+FAMILIES = 2 * len(FAULTS) + 2  # two for each fault, the cage's and the shaft's
 
 
 @dataclass(frozen=True)

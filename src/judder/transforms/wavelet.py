@@ -12,7 +12,7 @@ from judder.errors import UsageError
 
 CGAU8_CENTRE = 0.7  # cycles for each sample, at scale 1
 REACH = 4.2  # in the wavelet's own time: past this, too little of it is left to matter
-_SUPPORT = 5.0
+_SUPPORT = 5.0  # PyWavelets' bounds for these wavelets
 
 
 def band(wavelet: str, scale: float, span: float) -> tuple[float, float]:

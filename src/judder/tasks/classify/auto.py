@@ -19,7 +19,7 @@ from judder.tasks.classify.presets import AUTO
 
 log = logging.getLogger(__name__)
 
-_FOLDS = 3
+_FOLDS = 3  # few, since every candidate is trained in each
 # Of a class's F1: no better than tossing a coin, and a plain lead over another candidate. Recall
 # alone would reward a model that gives everything that class.
 _COIN, _LEAD = 0.5, 0.3

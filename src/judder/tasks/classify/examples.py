@@ -14,7 +14,7 @@ from judder.transforms import Frontend
 from judder.transforms.resampling import windowed
 
 MOST = 6  # classes that a report has room for
-_CHOICE_WINDOWS = 64
+_CHOICE_WINDOWS = 64  # enough to show each head's share
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,10 @@ from judder.tasks.diagnose.segments import Segments
 from judder.transforms.envelope import Floats
 from judder.transforms.orders import OrderFrontend
 
+# What the check signal in a model file was simulated at.
 CHECK_RATE, CHECK_KINEMATICS = 12_000, Kinematics(1800, Bearing().orders)
 _LIVE_REVOLUTIONS = 100  # which resolve orders a hundredth apart
-_FEW_REVOLUTIONS = 30
+_FEW_REVOLUTIONS = 30  # under which a fault's line is hard to tell from the shaft's harmonics
 _ZONES: dict[str, Severity] = {"C": "alert", "D": "danger"}
 _ACTIONS: dict[Severity, str] = {
     "watch": "Record for longer or nearer the bearing, and watch whether it grows.",

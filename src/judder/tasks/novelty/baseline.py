@@ -1,4 +1,7 @@
-"""Learning one healthy baseline, and setting its threshold on data that it has not seen."""
+"""Learning one healthy baseline, and setting its threshold on data that it has not seen.
+
+Novelty is the Mahalanobis distance, as in the outlier analysis of Worden et al. (2000).
+"""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +15,7 @@ from judder.quality import Floats
 from judder.tasks.novelty.card import overall
 from judder.transforms.bands import Decibels
 
-_FOLDS = 10
+_FOLDS = 10  # so that a held-out distance is nearly that from the whole baseline
 _LEAST_SPREAD_DB = 0.5  # no band, and no sensor's gain, is taken to be steadier than this
 # Of the distance's logarithm. A machine varies more over weeks than in the first days' data.
 _LEAST_SPREAD = 0.25

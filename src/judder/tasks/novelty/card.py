@@ -21,7 +21,7 @@ ANOMALOUS = "anomalous"
 STOPPED_DB = 12.0  # this far below its quietest healthy level, a channel hears no machine
 SAME_REGIME = 0.05  # numbers that differ by this share or less
 
-_MOST_CHANGES = 3
+_MOST_CHANGES = 3  # which fit in one sentence
 _BATCH = 64  # windows
 _PART, _LEAST_WINDOWS = 0.1, 3  # of a recording, that make a finding: more than a knock or two
 

@@ -25,7 +25,7 @@ from judder.transforms import Frontend
 from judder.transforms.bands import AC_RMS, TOTAL, BandLevels, Decibels
 from judder.transforms.frontend import Images
 
-COVERAGE = 0.9
+COVERAGE = 0.9  # of the interval: a dozen tools could not fix a higher one
 QUIET_DB, LOUD_DB = 6.0, 10.0  # how far a sound channel may lie outside the levels of training
 LIMIT_COLUMN = "wear_limit_um"
 

@@ -35,9 +35,9 @@ if TYPE_CHECKING:
 BASELINE = "no-sensor"
 
 _WINDOWS = 24  # the fewest in a cut, so that its entry and exit take only a few
-_WINDOW_RANGE = (LEAST_WINDOW, 4096)
+_WINDOW_RANGE = (LEAST_WINDOW, 4096)  # longer ones add nothing to three broad bands
 _BAND_EDGES = (0, PASS_BAND / 16, PASS_BAND / 4, PASS_BAND)  # few, since tools are few
-_NETWORK_FOLDS = 3
+_NETWORK_FOLDS = 3  # few, since each trains a network
 _CLEARLY = 0.9  # of the committee's error. On a dozen tools, a smaller gain is mostly luck
 
 

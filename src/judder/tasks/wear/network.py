@@ -23,10 +23,10 @@ from judder.transforms.bands import AC_RMS, TOTAL
 from judder.transforms.frontend import Images
 
 _BATCH, _SAMPLE_CUTS = 16, 32
-_HIDDEN = 32
+_HIDDEN = 32  # narrow, since cuts are few
 _CLIP = 8.0  # spreads, as in a classifier's front end
-_EPOCHS, _STEPS = 30, (150, 1500)
-_LEARNING_RATE, _HEAD_RATE, _DECAY = 1e-3, 1e-2, 0.05
+_EPOCHS, _STEPS = 30, (150, 1500)  # whatever the cuts: enough to learn, and still quick
+_LEARNING_RATE, _HEAD_RATE, _DECAY = 1e-3, 1e-2, 0.05  # the head starts at zero, so it is quicker
 _ALONE, _SILENT = 0.2, 0.05  # how often training hides the earlier cuts, and each channel
 
 

@@ -20,11 +20,11 @@ from judder.transforms.bands import AC_RMS, TOTAL
 
 Indices = NDArray[np.intp]
 
-LEAST_CUTS = 6
+LEAST_CUTS = 6  # so that each of the segments that are held out has one
 MAX_TERMS = 100  # more than any set of tools could fix
 _MOST_GROUPS = 16  # the committee holds out every pair of them, so its cost grows with the square
-_SEGMENTS = 5
-_LIFE_STEPS = 12
+_SEGMENTS = 5  # of wear, which are held out where there is only one tool
+_LIFE_STEPS = 12  # enough for run-in, steady wear and runaway to have their own pace
 _MOST_CODES = 5  # different numbers that a column of text may hold, such as grades of steel
 
 
