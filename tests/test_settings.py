@@ -190,3 +190,10 @@ def test_an_empty_cell_of_a_frame_is_not_given(model):
 def test_help_lists_every_setting():
     assert "false_alarm" in inspect.signature(judder.train).parameters
     assert "snr_db: Add white noise" in judder.evaluate.__doc__
+
+
+def test_a_mistyped_scale_is_refused_and_one_in_words_is_a_plain_column():
+    recordings = [Recording([0, 1])] * 2
+    with pytest.raises(JudderError, match="scale is in 'o'"):
+        Dataset.from_recordings(recordings, scale=["50", "5O"])
+    assert len(Dataset.from_recordings(recordings, scale=["lab", "full"]).where(scale="lab")) == 1

@@ -12,6 +12,7 @@ import judder
 from judder import Monitor, Recording
 from judder.model.builtin import bearing_model
 from judder.physics import BearingRig
+from judder.quality import Profile
 from judder.registry import task_of, tasks_with
 from judder.report import write_trend
 from support import RATE, cut, cuts, tone, tones
@@ -265,3 +266,15 @@ def test_the_simple_models_train_and_evaluate_without_pytorch(request):
     *presets, refusal = run.stdout.splitlines()
     assert (run.returncode, len(presets)) == (0, 8), run.stderr
     assert "needs the train extra" in refusal
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_profiles_made_together_equal_those_made_alone(seed):
+    blocks = np.random.default_rng(seed).normal(size=(5, 2, 600)).astype(np.float32)
+    blocks[1, 0], blocks[2], blocks[3, 1, :300] = 4, blocks[2].clip(-0.5, 1), 0
+    for block, together in zip(blocks, Profile.of_each(blocks, [["x", "y"]] * 5), strict=True):
+        alone = Profile(["x", "y"])
+        alone.add(block)
+        assert together.problems() == alone.problems()
+        for name in ("std", "mean", "peak", "clipped", "trusted", "fingerprint"):
+            assert getattr(together, name) == pytest.approx(getattr(alone, name))

@@ -19,8 +19,8 @@ class Measurement:
         metadata: The asset, the time, the speed, the machine, and the user's own columns.
     """
 
-    def __init__(self, signal: Signal, metadata: Metadata) -> None:
-        profiles: list[Profile] = []
+    def __init__(self, signal: Signal, metadata: Metadata, profile: Profile | None = None) -> None:
+        profiles = [profile] if profile else []
 
         def watched() -> Iterator[Samples]:
             profile = Profile(signal.channels)
@@ -29,7 +29,10 @@ class Measurement:
                 yield block
             profiles.append(profile)
 
-        self.signal = replace(signal, blocks=lambda: signal.blocks() if profiles else watched())
+        def blocks() -> Iterator[Samples]:
+            return signal.blocks() if profiles else watched()
+
+        self.signal = signal if profile else replace(signal, blocks=blocks)
         self.metadata, self._profiles = metadata, profiles
 
     @property

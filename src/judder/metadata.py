@@ -19,8 +19,6 @@ log = logging.getLogger(__name__)
 
 FLUTE = re.compile(r"flute_?\d+")
 BEARING_COLUMNS = frozenset(["bearing", *Orders._fields])
-# Words so common that a manifest may mean something else by them. Then they are plain columns.
-_EVERYDAY = ("time", "scale")
 
 
 @dataclass(frozen=True)
@@ -115,7 +113,9 @@ def read_rows(
                 cells.append(_read(Metadata, "" if column == "time" else column, row[column], unit))
             cells = _with_times(cells) if column == "time" else cells
         except ValueError as error:
-            if column not in _EVERYDAY:
+            # A manifest may mean something else by these two. But a mistyped scale is an error.
+            texts = " ".join(str(row[column]) for _, row in rows)
+            if column != "time" and (column != "scale" or re.search(r"\d", texts)):
                 raise DataError(f"{rows[len(cells)][0]}: {error}.") from None
             cells = [Cell.of(row[column]) for _, row in rows]
             if any(cell and cell.number is None for cell in cells):

@@ -60,27 +60,43 @@ class Profile:
         lows, highs = np.minimum.reduceat(block, starts, 1), np.maximum.reduceat(block, starts, 1)
         if (flat := lows == highs).any():
             self._flat += _DROPOUT * flat[:, : length // _DROPOUT].sum(axis=1)
-        for index, ends in enumerate(zip(lows.min(1).tolist(), highs.max(1).tolist(), strict=True)):
-            self._watch_rails(index, block[index], *ends)
+        self._watch_rail(0, block, lows.min(axis=1))
+        self._watch_rail(1, block, highs.max(axis=1))
 
-    def _watch_rails(self, index: int, values: Samples, low: float, high: float) -> None:
-        for side, (sign, rails, peak) in enumerate([(-1, self.low, low), (1, self.high, high)]):
-            if sign * peak < sign * rails[index]:
-                continue
-            if peak != rails[index]:
-                rails[index] = peak
-                self._on_rail[side, index] = self._near_rail[side, index] = 0
-            on_rail = values == peak
-            hits = np.count_nonzero(on_rail)
-            self._on_rail[side, index] += hits
-            if 1 < hits < len(values):
-                inside = sign * values[~on_rail]
-                step, nearest = sign * peak - inside.max(), inside.max()
-                near = inside >= nearest - 0.01 * (high - low)
-                # Any value repeats in a signal of a few evenly spaced levels: that proves nothing.
-                next_step = nearest - inside.max(where=~near, initial=-np.inf)
-                coarse = step > 0.02 * (high - low) and abs(next_step - step) < 0.05 * step
-                self._near_rail[side, index] += hits if coarse else np.count_nonzero(near)
+    def _watch_rail(self, side: int, block: Samples, peaks: Samples) -> None:
+        sign, rails = (1, self.high) if side else (-1, self.low)
+        beyond = sign * (peaks - rails)
+        if beyond.max() < 0:
+            return
+        np.copyto(rails, peaks, where=beyond > 0)
+        self._on_rail[side, beyond > 0] = self._near_rail[side, beyond > 0] = 0
+        on_rail = block == rails[:, None].astype(block.dtype)
+        hits = np.array(list(map(np.count_nonzero, on_rail)))
+        self._on_rail[side] += hits
+        for index in np.flatnonzero((hits > 1) & (hits < block.shape[1])):
+            inside, extent = sign * block[index][~on_rail[index]], float(np.ptp(block[index]))
+            step, nearest = sign * peaks[index] - inside.max(), inside.max()
+            near = inside >= nearest - 0.01 * extent
+            # Any value repeats in a signal of a few evenly spaced levels: that proves nothing.
+            next_step = nearest - inside.max(where=~near, initial=-np.inf)
+            coarse = step > 0.02 * extent and abs(next_step - step) < 0.05 * step
+            self._near_rail[side, index] += hits[index] if coarse else np.count_nonzero(near)
+
+    @classmethod
+    def of_each(cls, blocks: Sequence[Samples], names: Sequence[Sequence[str]]) -> list["Profile"]:
+        """For many short blocks of one shape. As the channels of one, they cost far less."""
+        whole, count = cls([name for each in names for name in each]), len(names[0])
+        whole.add(np.concatenate(blocks))
+        _ = whole.std, whole.trusted  # so that these too are worked out at once
+        parts = [cls.__new__(cls) for _ in blocks]
+        for number, part in enumerate(parts):
+            rows = slice(number * count, (number + 1) * count)
+            for name, value in vars(whole).items():
+                own = (
+                    value if name == "length" else value[:, rows] if "rail" in name else value[rows]
+                )
+                setattr(part, name, own)
+        return parts
 
     @property
     def _offset(self) -> Floats:

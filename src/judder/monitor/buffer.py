@@ -13,7 +13,7 @@ from judder.errors import DataError
 from judder.io.artefacts import Strays, held_notes
 from judder.measurement import Measurement
 from judder.model import Model, State
-from judder.monitor.pieces import MAX_SPAN_VALUES, Piece, span_of
+from judder.monitor.pieces import MAX_SPAN_VALUES, Piece, measurements, span_of
 from judder.monitor.settings import StreamSettings
 from judder.recording import Samples, Signal, same_rate
 from judder.transforms.resampling import cut_windows
@@ -108,7 +108,7 @@ class Segmenter:
                 f"Only {piece.duration_s:.3g} s of signal came before "
                 f"{'the last block' if last else cause}, which is too little to answer."
             )
-            piece.answer = self._model.decline(piece.measurement(screened=True), reason)
+            piece.answer = self._model.decline(measurements([piece])[0], reason)
         return [piece]
 
     def _cut_windows(

@@ -1,6 +1,7 @@
 """The pieces of a stream that each get one answer, and answering many at once."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,7 @@ from judder.io import Source
 from judder.measurement import Measurement, scaled
 from judder.model import Model, State
 from judder.monitor.settings import StreamSettings
+from judder.quality import Profile
 from judder.recording import Recording, Samples, Signal
 
 MAX_SPAN_VALUES = 1 << 23  # of all channels, for one answer
@@ -47,12 +49,12 @@ class Piece:
             samples, own.sample_rate, own.channels, own.units, name=own.name, notes=own.notes
         )
 
-    def measurement(self, *, screened: bool = False) -> Measurement:
-        """Unless its blocks were ``screened`` for strays as they came, it is read as a file is."""
+    def measurement(self, profile: Profile | None = None) -> Measurement:
+        """With no profile of its samples yet, they are read as a file is, strays and all."""
         signal = replace(self.signal, blocks=[self.samples].__iter__)
-        if not screened:
+        if not profile:
             signal = Source.of_recording(self.recording(self.samples)).select()
-        return Measurement(scaled(signal, self.scale), self.settings)
+        return Measurement(scaled(signal, self.scale), self.settings, profile)
 
 
 def span_of(model: Model, signal: Signal, settings: StreamSettings) -> int:
@@ -79,16 +81,24 @@ def rehearse(model: Model, signal: Signal, settings: StreamSettings) -> None:
 
 def answer(model: Model, pieces: Sequence[Piece]) -> None:
     """Give each piece its assessment. Windows go through the graph together, from any streams."""
-    asked = [each for each in pieces if not each.answer]
-    if windowed := [each for each in asked if each.window is not None]:
-        windows = np.stack([each.window for each in windowed if each.window is not None])
-        found = model.assess_windows(
-            windows, [each.measurement(screened=True) for each in windowed]
-        )
-        for piece, each in zip(windowed, found, strict=True):
-            piece.answer = each
-    for piece in (each for each in asked if each.window is None):
+    by_shape = defaultdict(list)  # of those that are windows
+    for piece in (each for each in pieces if not each.answer):
+        if piece.window is not None:
+            by_shape[piece.samples.shape].append((piece, piece.window))
+            continue
         try:
             piece.answer = model.assess(piece.measurement(), piece.state)
         except Exception as error:  # it must not cost the other streams their answers
-            piece.answer = model.decline(piece.measurement(screened=True), str(error))
+            piece.answer = model.decline(measurements([piece])[0], str(error))
+    for pairs in by_shape.values():
+        alike, windows = zip(*pairs, strict=True)
+        found = model.assess_windows(np.stack(windows), measurements(alike))
+        for piece, each in zip(alike, found, strict=True):
+            piece.answer = each
+
+
+def measurements(pieces: Sequence[Piece]) -> list[Measurement]:
+    """Of pieces of one shape, just as they are."""
+    blocks = [each.samples * each.scale for each in pieces]
+    profiles = Profile.of_each(blocks, [each.signal.channels for each in pieces])
+    return list(map(Piece.measurement, pieces, profiles))

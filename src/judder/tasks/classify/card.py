@@ -1,7 +1,9 @@
 """Classifiers of windows: the papers' networks, the baselines, the SVM and the forest."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -153,10 +155,13 @@ class WindowCard(Card):
             excess_db=excess_db,
         )
         if reading.units_known:  # or else the level is only noted: the shape may still tell
-            lowest = np.min(list(self.levels.values()), axis=(0, 2))
-            drop_db = -20 * np.log10(max((levels / (lowest + 1e-30)).max(), 1e-15))
-            reading.quiet_db = float(drop_db) if drop_db > _STOPPED_DB else 0
+            drop_db = -20 * math.log10(max(*(levels / self._lowest).tolist(), 1e-15))
+            reading.quiet_db = drop_db if drop_db > _STOPPED_DB else 0
         return reading
+
+    @cached_property
+    def _lowest(self) -> list[float]:
+        return list((np.min(list(self.levels.values()), axis=(0, 2)) + 1e-30).tolist())
 
     def judge(
         self, graph: Graph, reading: WindowReading, measurement: Measurement, state: State
