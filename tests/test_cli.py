@@ -202,7 +202,7 @@ def test_the_docs_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (example,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     exec(example, names := {})
-    assert names.keys() & {"model", "logits"}
+    assert names.keys() & {"model", "logits", "finding"}
 
 
 @pytest.mark.parametrize(
