@@ -15,8 +15,10 @@ class Measurement:
     """A file, an array and a piece of a stream all become one of these before they are judged.
 
     Attributes:
-        signal: Its channels are the model's, in order. An overload in it is refused.
+        signal: Its channels are the model's, in order.
         metadata: The asset, the time, the speed, the machine, and the user's own columns.
+
+    Unless its ``profile`` is given, the first pass makes one, and refuses an overload.
     """
 
     def __init__(self, signal: Signal, metadata: Metadata, profile: Profile | None = None) -> None:

@@ -79,6 +79,10 @@ class Metadata(Vocabulary):
         kept = {k: v for k, v in self.columns.items() if not (named and k in BEARING_COLUMNS)}
         return self.of({**kept, **other.columns}) if other.columns else self
 
+    def filled(self) -> Self:
+        """Without its empty cells, so that it takes nothing back from what it is laid over."""
+        return self.of({column: cell for column, cell in self.columns.items() if cell})
+
     @property
     def texts(self) -> dict[str, str]:
         """For exports. `given` reads them back."""

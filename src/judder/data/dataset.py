@@ -116,7 +116,7 @@ class Dataset:
 
 def with_metadata(entries: Iterable[Entry], given: Metadata) -> list[Entry]:
     """Entries with these values in place of their own. An empty one changes nothing."""
-    entries, given = list(entries), Metadata.of({k: v for k, v in given.columns.items() if v})
+    entries, given = list(entries), given.filled()
     for column, (tolerance, unit) in _TOLERANCES.items():
         if value := given[column].number:
             stated = sorted({entry.metadata[column].number or value for entry in entries})

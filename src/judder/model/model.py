@@ -139,11 +139,8 @@ class Model:
             answer = card.judge(self.graph, reading, measurement, {} if state is None else state)
         if not halt and answer.status == UNKNOWN and gate.is_still(measurement):
             halt = "stopped"
-        answer.file, answer.asset, answer.halt = (
-            measurement.signal.name,
-            metadata.asset or None,
-            halt,
-        )
+        answer.file, answer.halt = measurement.signal.name, halt
+        answer.asset = metadata.asset or None
         answer.time = metadata.time.isoformat() if metadata.time else None
         answer.indicators = {"rms": float(f"{profile.std[0]:.6g}")} | answer.indicators
         answer.findings.sort(key=lambda each: each.rank, reverse=True)

@@ -55,8 +55,7 @@ class StreamSettings(Metadata):
 
     def under(self, entry: Entry) -> "StreamSettings":
         """These as the defaults of a whole recording. Its empty cells change nothing."""
-        own = {column: cell for column, cell in entry.metadata.columns.items() if cell}
-        return self.updated(Metadata.of(own), entry.name)
+        return self.updated(entry.metadata.filled(), entry.name)
 
     @classmethod
     def restored(cls, texts: Mapping[str, str]) -> "StreamSettings":
